@@ -1,0 +1,1 @@
+"""dataset.yaml, data files and folds."""

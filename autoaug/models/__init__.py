@@ -1,0 +1,1 @@
+"""Encoders and the hardware that runs them. Everything here imports torch."""

@@ -1,0 +1,1 @@
+"""Policies and results, put into words for people."""

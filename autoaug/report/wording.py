@@ -1,0 +1,81 @@
+"""A policy and a result in plain text."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from autoaug.errors import listed
+from autoaug.ops import find_operation
+from autoaug.policy import Policy, Step
+
+if TYPE_CHECKING:
+    from autoaug.tuning.result import Result
+
+
+def describe_policy(policy: Policy) -> str:
+    if not policy.steps:
+        return "No augmentation: every row stays as it is."
+    lines = []
+    for steps in policy.sub_policies:
+        share = 1 / len(policy.sub_policies)
+        active = [step for step in steps if step.active]
+        if len(active) == 1:
+            lines.append(f"  {share * active[0].probability:4.0%} of rows: {_step(active[0])}")
+        elif active:
+            lines.append(f"  {share:4.0%} of rows, in this order:")
+            lines += [f"         with chance {step.probability:.0%}, {_step(step)}" for step in active]
+    if policy.protect:
+        lines.append(f"  Never edited: {listed(policy.protect)}")
+    return "\n".join(["Each time a row is drawn for training:", *lines])
+
+
+def _step(step: Step) -> str:
+    return f"{step.op} at magnitude {step.magnitude:g}. {find_operation(step.op).summary}"
+
+
+def describe_result(result: "Result") -> str:
+    low, high = result.interval
+    where = {
+        "test": "test rows",
+        "held-out rows": "held-out rows",
+        "cross-validation": "rows, by cross-validation",
+    }
+    seeds = f", {result.seeds} seeds" if result.seeds > 1 else ""
+    steps = f", {result.steps} steps each" if result.steps else ""
+    lines = [
+        f"{result.metric} on {result.measured_rows:,} {where[result.measured_on]}{seeds}{steps}:",
+        f"  baseline  {result.baseline:5.1f}",
+    ]
+    if result.policy.steps:
+        lines += [
+            f"  policy    {result.baseline + result.gain:5.1f}",
+            f"  gain      {result.gain:+5.1f}  (95% interval {low:+.1f} to {high:+.1f})",
+        ]
+    return "\n".join([*lines, "", f"Verdict: {result.verdict}. {_advice(result)}"])
+
+
+def _advice(result: "Result") -> str:
+    if result.verdict == "helps":
+        return "The whole interval lies above zero."
+    if result.verdict == "no gain":
+        reason = "Any gain is below one point." if result.policy.steps else "Nothing beat the rows as they are."
+        return f"{reason} Train without augmentation."
+    if result.rows_to_settle:
+        return f"The gain may be real or noise. About {result.rows_to_settle:,} test rows would settle it."
+    return (
+        "The gain is small beside the spread between training runs. More seeds would narrow it: see `evaluate --seeds`."
+    )
+
+
+def usage(policy_file: Path, dataset: Path) -> str:
+    policy, settings = (json.dumps(path.as_posix(), ensure_ascii=False) for path in (policy_file, dataset))
+    return f"""To use it in your training:
+
+  from autoaug import Policy
+  augment = Policy.load({policy}).fit(texts, labels, dataset={settings})
+  new_texts = augment(texts, labels, seed=epoch)
+
+or to write augmented copies of a file:
+
+  autoaug apply {shlex.quote(str(policy_file))} FILE --dataset {shlex.quote(str(dataset))} --out augmented.csv"""

@@ -1,0 +1,82 @@
+"""Baseline against policy: the gain, its interval and the verdict."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.stats import t as student
+
+from autoaug.data.split import Ints
+from autoaug.scoring.metrics import Metric
+
+Verdict = Literal["helps", "unclear", "no gain"]
+WORTH_HAVING = 1.0
+_RESAMPLES = 500
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Both sides' predicted classes for held-out rows, one line of each array for each seed.
+
+    `unit` is shared by rows that are not independent, and `part` by rows that the same models predicted.
+    """
+
+    truth: Ints
+    unit: Ints
+    part: Ints
+    baseline: Ints
+    policy: Ints
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """All in points. `rows_to_settle` is about how many test rows would settle an unclear verdict."""
+
+    verdict: Verdict
+    baseline: float
+    gain: float
+    interval: tuple[float, float]
+    rows_to_settle: int | None = None
+
+
+def baseline_only(metric: Metric, predictions: Predictions) -> Comparison:
+    score = float(np.mean([metric(predictions.truth, seed) for seed in predictions.baseline]))
+    return Comparison("no gain", score, 0.0, (0.0, 0.0))
+
+
+def compare(metric: Metric, predictions: Predictions) -> Comparison:
+    """The 95% interval adds the variance between rows to that between training runs."""
+    truth, seeds = predictions.truth, list(zip(predictions.baseline, predictions.policy, strict=True))
+
+    def gains(weights: np.ndarray | None = None) -> np.ndarray:
+        return np.array([metric(truth, after, weights) - metric(truth, before, weights) for before, after in seeds])
+
+    unit = np.unique(predictions.unit, return_inverse=True)[1]
+    units = int(unit.max()) + 1
+    # Dirichlet weights, not resampling, so that a rare class is never absent from a draw.
+    rng = np.random.default_rng(0)
+    row_variance = float(np.var([gains(rng.exponential(size=units)[unit]).mean() for _ in range(_RESAMPLES)]))
+    row_variance *= (units + 1) / max(units - 1, 1)
+
+    run_variance, runs = 0.0, len(seeds)
+    if runs > 1:
+        run_variance = float(gains().var(ddof=1)) / runs
+    elif (runs := len(parts := np.unique(predictions.part))) > 1:
+        # Each fold had its own seed. Folds also differ by their rows, and that share is counted already.
+        by_fold = [gains(1.0 * (predictions.part == part))[0] for part in parts]
+        run_variance = max(0.0, float(np.var(by_fold, ddof=1)) / runs - row_variance)
+    # As if one more row had gone each way: agreeing on twenty rows does not prove two models equal.
+    row_variance += 2 * metric.one_row(truth) ** 2
+
+    variance = row_variance + run_variance
+    freedom = variance**2 / (row_variance**2 / max(units - 1, 1) + run_variance**2 / max(runs - 1, 1))
+    margin = float(student.ppf(0.975, freedom)) * math.sqrt(variance)
+    gain, baseline = float(gains().mean()), baseline_only(metric, predictions).baseline
+    low, high = max(gain - margin, -100.0), min(gain + margin, 100.0)
+    if low > 0 or high < WORTH_HAVING:
+        return Comparison("helps" if low > 0 else "no gain", baseline, gain, (low, high))
+    # More rows shrink only their own share of the variance; where the runs' share is too large, none will do.
+    room = (max(gain, WORTH_HAVING - gain) / 1.96) ** 2 - run_variance
+    needed = len(truth) * max(row_variance / room, 1.5) if room > 0 else None
+    return Comparison("unclear", baseline, gain, (low, high), int(float(f"{needed:.2g}")) if needed else None)

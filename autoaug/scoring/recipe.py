@@ -1,0 +1,46 @@
+"""How long and on which rows a model is trained. Baseline and policy share all of it."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from autoaug.data.config import Training
+from autoaug.data.split import Ints, Split
+
+_FEWEST_STEPS, _MOST_STEPS = 40, 3000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`lr` is None for a rate that suits the encoder's width."""
+
+    steps: int
+    lr: float | None
+    batch_size: int
+    max_length: int
+    balanced: bool
+
+    @classmethod
+    def for_rows(cls, rows: int, given: Training, *, balanced: bool) -> Self:
+        """By default six passes over a small set and three over a large one, within fixed bounds."""
+        steps = math.ceil(max(6 * min(rows, 1000), 3 * rows) / given.batch_size)
+        steps = given.steps or min(max(steps, _FEWEST_STEPS), _MOST_STEPS)
+        return cls(steps, given.lr, given.batch_size, given.max_length, balanced)
+
+    def draws(self, train: Split, seed: int) -> Ints:
+        """The row of each place of each batch, in shuffled passes over the rows or, if balanced, the classes."""
+        rng = np.random.default_rng(seed)
+
+        def passes(items: Ints, count: int) -> Ints:
+            return rng.permuted(np.tile(items, (count // len(items) + 1, 1)), axis=1).ravel()[:count]
+
+        total = self.steps * self.batch_size
+        if not self.balanced:
+            return passes(np.arange(len(train)), total)
+        present = np.unique(train.targets)
+        classes, rows = passes(present, total), np.empty(total, np.int64)
+        for target in present:
+            rows[classes == target] = passes((train.targets == target).nonzero()[0], int((classes == target).sum()))
+        return rows

@@ -1,0 +1,1 @@
+"""Words, protected spans and edits, for a whole batch of texts at once."""

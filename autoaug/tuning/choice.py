@@ -1,0 +1,62 @@
+"""Choosing by expected gain: what the folds say, shrunk toward what is known from other datasets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from autoaug.policy import Policy
+from autoaug.scoring.loss import Floats
+from autoaug.text.arrays import Mask
+from autoaug.tuning.prior import prior
+
+SHORTLIST = 3
+# A policy must promise more than this to be worth the trouble of using it.
+_LEAST_GAIN = 0.25
+_POINTS_PER_NAT = 30.0
+# What no number of rows would remove, in points: the proxy is not the model, and a training has its seed.
+_PROXY_ERROR, _TRAINED_ERROR = 2.0, 1.5
+
+
+@dataclass
+class Evidence:
+    """Each trial's held-out losses under the proxy and, where confirmed, after training.
+
+    Trial 0 is no augmentation. Each method takes the rows to go by, and by default uses all.
+    """
+
+    policies: Sequence[Policy]
+    proxy: Sequence[Floats]
+    weights: Floats
+    places: int = SHORTLIST
+    own_trainer: bool = False
+    trained: dict[int, Floats] = field(default_factory=dict)
+
+    def expected_gain(self, trial: int, rows: Mask | None = None, *, confirmed: bool = False) -> float:
+        """In points."""
+        saved, error = self.proxy[0] - self.proxy[trial], _PROXY_ERROR
+        if confirmed and trial in self.trained:
+            # The proxy shares the built-in trainer's encoder, but may say little about the user's model.
+            share = 0.9 if self.own_trainer else 0.5
+            saved = share * (self.trained[0] - self.trained[trial]) + (1 - share) * saved
+            error = _TRAINED_ERROR
+        weights = self.weights if rows is None else self.weights * rows / (self.weights @ rows)
+        points = _POINTS_PER_NAT * saved
+        seen = weights @ points
+        noise = weights**2 @ (points - seen) ** 2 + error**2
+        mean, spread = prior(self.policies[trial], len(self.weights))
+        return float(mean + spread**2 / (spread**2 + noise) * (seen - mean))
+
+    def shortlist(self, rows: Mask | None = None) -> list[int]:
+        """The most promising trials by the proxy, no two with the same operations."""
+        gains = np.array([self.expected_gain(trial, rows) for trial in range(len(self.policies))])
+        best: dict[frozenset[str], int] = {}
+        for trial in np.argsort(-gains, kind="stable").tolist():
+            if steps := self.policies[trial].steps:
+                best.setdefault(frozenset(step.op for step in steps), trial)
+        return list(best.values())[: self.places]
+
+    def choice(self, rows: Mask | None = None) -> int:
+        gains = {trial: self.expected_gain(trial, rows, confirmed=True) for trial in self.shortlist(rows)}
+        gains = {0: _LEAST_GAIN} | gains
+        return max(gains, key=gains.__getitem__)

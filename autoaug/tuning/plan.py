@@ -1,0 +1,117 @@
+"""Which rows a search uses for what, and which operations it can try. No model is needed to settle this."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from autoaug.data.folds import Fold, sample
+from autoaug.data.settings import TextSettings
+from autoaug.data.split import Ints, Split
+from autoaug.errors import UserError
+from autoaug.ops import find_operation
+from autoaug.ops.corpus import Corpus
+from autoaug.policy import Policy, make_corpus
+from autoaug.scoring.loss import Floats, class_weights
+from autoaug.scoring.parts import Part, fold_parts
+from autoaug.scoring.recipe import Recipe
+from autoaug.tuning.result import MeasuredOn
+from autoaug.tuning.setting import Setting
+from autoaug.tuning.space import Space
+
+_MOST_HELD_OUT = 2000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`rows` are searched, over `folds`. `final` is where the winner is measured, if not by cross-validation."""
+
+    setting: Setting
+    settings: TextSettings
+    space: Space
+    start: Policy | None
+    rows: Split
+    folds: list[Fold]
+    final: Part | None
+    measured_on: MeasuredOn
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return fold_parts(self.rows, self.folds, self.settings)
+
+    @cached_property
+    def targets(self) -> Ints:
+        """Of the held-out rows, fold after fold."""
+        return np.concatenate([part.held_out.targets for part in self.parts])
+
+    @cached_property
+    def weights(self) -> Floats:
+        return class_weights(self.targets, self.setting.metric.weighs_classes_alike)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self._recipe(self.rows)
+
+    @cached_property
+    def final_recipe(self) -> Recipe:
+        return self._recipe(self.final.train) if self.final else self.recipe
+
+    def _recipe(self, rows: Split) -> Recipe:
+        data = self.setting.dataset
+        return Recipe.for_rows(len(rows), data.config.training, balanced=data.train.uneven)
+
+
+def make_plan(setting: Setting, space: Space, start: Policy | None) -> Plan:
+    data, budget = setting.dataset, setting.dataset.config.search
+    protect = tuple(dict.fromkeys([*data.settings.protect, *(start.protect if start else ())]))
+    settings = data.settings.model_copy(update={"protect": protect})
+    train, test = data.train, data.test
+    on: MeasuredOn = "test" if test else "cross-validation"
+    if not test and len(train) > budget.rows:
+        # A gain on a subsample overstates the gain on all rows, so the verdict needs rows of its own.
+        size = min(len(train) // 5, _MOST_HELD_OUT)
+        held_out = sample(train, size, setting.seed, each_class=1, whole_units=True)
+        if len(held_out) >= size / 2:
+            on, test = "held-out rows", train.take(held_out.tolist())
+            train = train.take(np.setdiff1d(np.arange(len(train)), held_out).tolist())
+            setting.note(f"There is no `test`, so {len(test):,} rows are set aside to measure the gain.")
+    rows = train
+    if len(train) > budget.rows:
+        rows = train.take(sample(train, budget.rows, setting.seed, each_class=2 * budget.folds).tolist())
+        setting.note(f"Searching a stratified subsample of {len(rows):,} of the {len(data.train):,} rows.")
+
+    folds = setting.folds(rows)
+    corpus = make_corpus(rows.texts, rows.labels, settings)
+    if start:
+        start.check(corpus)
+        start = Policy(sub_policies=start.sub_policies)
+    final = Part(train, test, settings) if test else None
+    plan = Plan(setting, settings, _usable(setting, space, corpus), start, rows, folds, final, on)
+    setting.require_target([test] if test else [part.held_out for part in plan.parts])
+    return plan
+
+
+def _usable(setting: Setting, space: Space, corpus: Corpus) -> Space:
+    """The space without the operations that cannot run on these rows or would leave them as they are."""
+    left_out: dict[str, list[str]] = {}
+    for name in space.operations:
+        op = find_operation(name)
+        reason = op.lacks(corpus)
+        if not reason and "model" not in op.needs:
+            strongest = Policy(sub_policies=((space.step(name, 1, space.levels - 1),),))
+            copies = 200 // len(corpus.texts) + 1
+            texts, labels = [*corpus.texts] * copies, [*(corpus.labels or ())] * copies
+            changed = sum(map(str.__ne__, texts, strongest.fit_corpus(corpus)(texts, labels)))
+            reason = "changes next to none of these rows." if changed < 0.02 * len(texts) else None
+        if reason:
+            left_out.setdefault(reason, []).append(name)
+    reasons = {name: reason for reason, names in left_out.items() for name in names}
+    usable = {name: given for name, given in space.operations.items() if name not in reasons}
+    if not usable:
+        why = " ".join(f"{name} {reason}" for name, reason in reasons.items())
+        raise UserError(f"{setting.dataset.path}: no operation of the space can run. {why}")
+    for reason, names in left_out.items():
+        # Having no lexicon is the usual case, and not worth a remark.
+        if names := [name for name in names if corpus.lexicon or "lexicon" not in find_operation(name).needs]:
+            setting.note(f"Left out {', '.join(names)}: {'it' if len(names) == 1 else 'each'} {reason}")
+    return space.model_copy(update={"operations": usable})

@@ -1,0 +1,79 @@
+"""What a search and an evaluation share: checked data, folds, and the way to a result."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+
+from autoaug.data.dataset import Dataset
+from autoaug.data.folds import Fold, make_folds
+from autoaug.data.split import Split
+from autoaug.errors import UserError, listed
+from autoaug.policy import Policy
+from autoaug.progress import Progress
+from autoaug.scoring.measuring import Measurement
+from autoaug.scoring.metrics import Metric
+from autoaug.tuning.result import MeasuredOn, Result
+
+
+def check_count(name: str, value: float | None, least: float) -> None:
+    if value is not None and not value >= least:
+        raise UserError(f"`{name}` is {value}. Give {least} or more.")
+
+
+@dataclass
+class Setting:
+    dataset: Dataset
+    progress: Progress
+    seed: int
+    started: float
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        check_count("seed", self.seed, 0)
+        self.metric = Metric.of(self.dataset)
+        for note in self.dataset.notes:
+            self.note(note)
+        if self.dataset.train.uneven:
+            self.note("The classes are uneven, so baseline and policy both draw each class equally often.")
+
+    def note(self, note: str) -> None:
+        self.notes.append(note)
+        self.progress.say(note)
+
+    def folds(self, rows: Split) -> list[Fold]:
+        asked = self.dataset.config.search.folds
+        try:
+            folds = make_folds(rows, asked, self.seed)
+        except UserError as error:
+            raise UserError(f"{self.dataset.path}: {error}") from None
+        if len(folds) < asked:
+            self.note(f"The rows fill only {len(folds)} folds, not {asked}.")
+        held_out = {rows.labels[n] for fold in folds for n in fold.held_out}
+        if lone := [label for label in dict.fromkeys(rows.labels) if label not in held_out]:
+            self.note(f"Too small to hold out, so trained on in every fold and never scored: {listed(lone)}.")
+        return folds
+
+    def require_target(self, held_out: Sequence[Split]) -> None:
+        target = self.metric.target
+        if target is not None and not any((split.targets == target).any() for split in held_out):
+            raise UserError(
+                f"{self.dataset.path}: metric: no row that can be scored has the label "
+                f"{self.dataset.metric.label!r}. Add rows of that class, or choose another metric."
+            )
+
+    def result(
+        self, policy: Policy, measurement: Measurement, on: MeasuredOn, steps: int | None, trials: int
+    ) -> Result:
+        return Result(
+            policy=policy,
+            metric=self.metric.title,
+            **asdict(measurement.comparison),
+            measured_on=on,
+            measured_rows=len(measurement.held_out),
+            seeds=len(measurement.predictions.baseline),
+            steps=steps,
+            rows=len(self.dataset.train),
+            trials=trials,
+            seconds=round(time.monotonic() - self.started, 1),
+            notes=self.notes,
+        )

@@ -1,0 +1,56 @@
+"""Samples of the benchmark data, and results that survive an interruption."""
+
+import json
+import random
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from autoaug.documents import write_json
+
+RESULTS = Path(__file__).parent / "results"
+MOST_CLASSES = 20
+Row = dict[str, Any]
+
+
+def read(folder: Path, name: str, split: str) -> list[Row]:
+    with (folder / name / f"{split}.jsonl").open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def few_shot(folder: Path, name: str, per_class: int, sample: int) -> tuple[list[Row], list[Row]]:
+    """`per_class` training rows of each of up to 20 classes, and those classes' other training rows."""
+    rows, rng = read(folder, name, "train"), random.Random(sample)
+    rng.shuffle(rows)
+    classes = sorted({row["label"] for row in rows})
+    classes = rng.sample(classes, min(len(classes), MOST_CLASSES))
+    taken, chosen, spare = Counter[str](), [], []
+    for row in rows:
+        if row["label"] in classes:
+            taken[row["label"]] += 1
+            (chosen if taken[row["label"]] <= per_class else spare).append(row)
+    return chosen, spare
+
+
+def write_dataset(folder: Path, train: Iterable[Row], test: Iterable[Row] | None = None, **keys: Any) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    for split, rows in {"train": train, "test": test}.items():
+        if rows is not None:
+            (folder / f"{split}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+            keys[split] = f"{split}.jsonl"
+    write_json(folder / "dataset.yaml", keys)
+    return folder / "dataset.yaml"
+
+
+def cell(name: str, measure: Callable[[], Any]) -> Any:
+    """Measures once and keeps the answer. Delete the file under results/ to measure again."""
+    path = RESULTS / f"{name}.json"
+    if not path.exists():
+        write_json(path, measure())
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -1,0 +1,76 @@
+import csv
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from autoaug import Policy
+from autoaug.cli import main
+from autoaug.ops import OPERATIONS
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+LEXICON = {"parcel": ["package"], "money back": ["refund"], "big": ["XL"], "很好": ["不错"]}
+
+
+def read_csv(path, **options):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file, **options))
+
+
+def read_jsonl(path):
+    with path.open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+TRAIN = read_csv(ROOT / "examples/moods/train.csv")
+TEST = read_csv(ROOT / "examples/moods/test.csv")
+TEXTS = [row["text"] for row in TRAIN]
+LABELS = [row["label"] for row in TRAIN]
+
+
+def one_step(op, magnitude=0.5, probability=1.0, **keys):
+    step = {"op": op, "probability": probability, "magnitude": magnitude}
+    return Policy.from_dict({"sub_policies": [[step]], **keys})
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def write_dataset(folder, train=TRAIN, test=None, **keys):
+    """A dataset.yaml that trains for a few steps only."""
+    folder.mkdir(exist_ok=True)
+    keys = {"train": write_jsonl(folder / "train.jsonl", train).name, "training": {"steps": 2}, **keys}
+    keys.setdefault("search", {"trials": 6, "folds": 2})
+    if test:
+        keys["test"] = write_jsonl(folder / "test.jsonl", test).name
+    (folder / "dataset.yaml").write_text(json.dumps(keys))
+    return folder / "dataset.yaml"
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs `autoaug` in this process and returns its exit code, output and errors."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["autoaug", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def own_operations():
+    """Forgets the operations that a test registers."""
+    before = dict(OPERATIONS)
+    yield
+    OPERATIONS.clear()
+    OPERATIONS.update(before)

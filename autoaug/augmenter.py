@@ -6,14 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autoaug.errors import UserError, listed
 from autoaug.labels import label_key, plain
 from autoaug.ops import Operation
 from autoaug.ops.rows import Rows, Spans
+from autoaug.text.arrays import Ints
 from autoaug.text.batch import chunks
 from autoaug.text.draws import Keys, derive, row_keys, uniform
 from autoaug.text.protection import Protection
+
+Objects = NDArray[np.object_]
 
 
 @dataclass(frozen=True)
@@ -77,12 +81,13 @@ class Augmenter:
         seed: int,
         rows: Iterable[int] | None,
     ) -> list[str]:
-        """Changes `texts` and `spans` in place."""
+        """Moves `spans` in place."""
         ids = np.arange(len(texts)) if rows is None else np.array(plain(rows), np.int64)
         if len(ids) != len(texts):
             raise UserError(f"There are {len(texts)} texts and {len(ids)} row ids. Give one id for each text.")
         classes = self._classes(labels, len(texts))
         keys = row_keys(texts, ids, operator.index(seed))
+        current = np.fromiter(texts, object, len(texts))
         several = len(self.sub_policies) > 1
         drawn = (uniform(keys) * len(self.sub_policies)).astype(np.int64) if several else None
         for number, steps in enumerate(self.sub_policies):
@@ -91,33 +96,23 @@ class Augmenter:
                 if step and len(members):
                     step_keys = derive(keys[members], place)
                     fires = uniform(step_keys) < step.probability if step.probability < 1 else slice(None)
-                    self._run(step, members[fires].tolist(), step_keys[fires], texts, classes, spans)
-        return texts
+                    self._run(step, members[fires], step_keys[fires], current, classes, spans)
+        return current.tolist()
 
     def _run(
-        self,
-        step: Fitted,
-        members: list[int],
-        keys: Keys,
-        texts: list[str],
-        classes: list[str],
-        spans: list[Spans] | None,
+        self, step: Fitted, members: Ints, keys: Keys, texts: Objects, classes: list[str], spans: list[Spans] | None
     ) -> None:
-        before = [texts[n] for n in members]
+        before = texts[members].tolist()
         for chunk in chunks(before):
-            some = members[chunk]
-            rows = Rows(
-                before[chunk],
-                [classes[n] for n in some] if classes else [],
-                None if spans is None else [spans[n] for n in some],
-                keys[chunk],
-                step.magnitude,
-                self.protection,
-            )
-            for n, text in zip(some, step.op.run(rows, step.learned, step.options), strict=True):
-                # Whatever an operation does, a text never becomes empty.
-                if text and not text.isspace():
-                    texts[n] = text
+            some, old = members[chunk], before[chunk]
+            labels = [classes[n] for n in some.tolist()] if "labels" in step.op.needs else []
+            some_spans = None if spans is None else [spans[n] for n in some]
+            rows = Rows(old, labels, some_spans, keys[chunk], step.magnitude, self.protection)
+            new = step.op.run(rows, step.learned, step.options)
+            # Whatever an operation does, a text never becomes empty.
+            if not all(map(str.strip, new)):
+                new = [text if text.strip() else was for text, was in zip(new, old, strict=True)]
+            texts[some] = np.fromiter(new, object, len(new))
             if spans is not None and rows.spans is not None:
                 for n, moved in zip(some, rows.spans, strict=True):
                     spans[n] = moved

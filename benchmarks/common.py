@@ -2,8 +2,11 @@
 
 import json
 import random
+import subprocess
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -52,5 +55,21 @@ def cell(name: str, measure: Callable[[], Any]) -> Any:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def run_command(*arguments: object) -> tuple[float, float]:
+    """Runs Python with these arguments, and returns its seconds from start to exit and its peak memory in MB."""
+    # On Linux a child starts out with its parent's peak memory, so a small process in between measures it.
+    script = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    )
+    command = [sys.executable, "-c", script, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, megabytes = map(float, done.stdout.split())
+    return seconds, megabytes

@@ -34,9 +34,7 @@ def mix(*steps: tuple[str, float, float]) -> Policy:
 POLICIES = {
     "name 15%": mix(("class_name", 0.15, 1)),
     "name 33%": mix(("class_name", 0.33, 1)),
-    "near keywords 25%": mix(("class_keywords", 0.25, 0.15)),
-    "far keywords 25%": mix(("class_keywords", 0.25, 0.8)),
-    "keywords 60%": mix(("class_keywords", 0.6, 0.5)),
+    "keywords 25%": mix(("class_keywords", 0.25, 0.5)),
     "name + keywords": mix(("class_name", 0.15, 1), ("class_keywords", 0.25, 0.5)),
     "name + keywords + splice": mix(
         ("class_name", 0.15, 1), ("class_keywords", 0.25, 0.5), ("class_splice", 0.25, 0.5)
@@ -65,19 +63,23 @@ def problem(data: Path, name: str, sample: int) -> tuple[Part, Recipe]:
     return Part(rows, held_out, TextSettings()), Recipe.for_rows(len(rows), Given(), balanced=False)
 
 
-def accuracies(data: Path, name: str, sample: int) -> dict[str, float]:
+def accuracies(runs: list[Training]) -> list[float]:
+    with progress_bar(shown=False) as progress:
+        results = Trainings(None, progress, RESULTS / "trainings").run(runs)
+    return [100 * (p.argmax(1) == run.part.held_out.targets).mean() for run, p in zip(runs, results, strict=True)]
+
+
+def scores(data: Path, name: str, sample: int) -> dict[str, float]:
     part, recipe = problem(data, name, sample)
     runs = {title: Training(policy, part, recipe, sample) for title, policy in POLICIES.items()}
     # Every gain is taken against the baseline, so it gets more seeds.
-    runs |= {f"none {n}": Training(NO_AUGMENTATION, part, recipe, sample + n) for n in range(4)}
-    with progress_bar(shown=False) as progress:
-        results = Trainings(None, progress, RESULTS / "trainings").run(list(runs.values()))
-    return {title: 100 * (p.argmax(1) == part.held_out.targets).mean() for title, p in zip(runs, results, strict=True)}
+    runs |= {f"none {n}": Training(NO_AUGMENTATION, part, recipe, sample + n) for n in range(3)}
+    return dict(zip(runs, accuracies(list(runs.values())), strict=True))
 
 
 def gains(data: Path, name: str, sample: int) -> list[float]:
-    found = cell(f"gain_table/{name}-{sample}", lambda: accuracies(data, name, sample))
-    baseline = np.mean([found[f"none {n}"] for n in range(4)])
+    found = cell(f"gain_table/{name}-{sample}", lambda: scores(data, name, sample))
+    baseline = np.mean([found[f"none {n}"] for n in range(3)])
     return [found[title] - baseline for title in POLICIES]
 
 

@@ -14,8 +14,8 @@ from autoaug.scoring.recipe import Recipe
 
 # Unit vectors at this scale, under a head that starts at zero and learns fast, train well on a few rows.
 _SCALE = 20.0
-_HEAD_RATE = 2e-3
-_RATE_TIMES_WIDTH = 1e-4 * 384
+_HEAD_RATE = 1e-3
+_RATE_TIMES_WIDTH = 7e-5 * 384
 
 
 def memory_needed(model: str) -> int:

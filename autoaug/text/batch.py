@@ -32,7 +32,7 @@ class Batch:
         self.joiners = self._joiners()
         self.start, self.end = self._words()
         self.first_word = self.start.searchsorted(self.row_start)
-        self.word_count = self.start.searchsorted(self.row_end) - self.first_word
+        self.word_count = np.append(self.first_word[1:], len(self.start)) - self.first_word
 
     def has(self, kind: int) -> bool:
         """Whether any character is of a rare kind."""
@@ -56,17 +56,17 @@ class Batch:
         first = self.end.searchsorted(start, "right")
         return ranges(first, np.maximum(self.start.searchsorted(end) - first, 0))
 
-    @cached_property
-    def outlines(self) -> Ints:
+    def outlines(self, words: Ints | slice = slice(None)) -> Ints:
         """A rough key for each word, from its ends and length, alike in upper and lower case ASCII.
 
         Looking it up in a table rules out most words before Python has to see any.
         """
-        ends = np.minimum(self.codes[self.start], 128) & 31
+        start, end = self.start[words], self.end[words]
+        ends = np.minimum(self.codes.take(start), 128) & 31
         ends <<= 5
-        ends |= np.minimum(self.codes[self.end - 1], 128) & 31
+        ends |= np.minimum(self.codes.take(end - 1), 128) & 31
         ends <<= 4
-        return np.minimum(self.end - self.start, 15) | ends
+        return np.minimum(end - start, 15) | ends
 
     def _joiners(self) -> Ints:
         at = self.places(JOINER)
@@ -89,7 +89,7 @@ class Batch:
 def outline_table(words: Iterable[str]) -> Mask:
     """The table in which `Batch.outlines` finds these words."""
     table = np.zeros(1 << 14, bool)
-    table[Batch(list(words)).outlines] = True
+    table[Batch(list(words)).outlines()] = True
     return table
 
 

@@ -31,7 +31,6 @@ def apply(batch: Batch, edits: Edits) -> list[str]:
     pieces, removed = edits.pieces, edits.end - edits.start
     growth = pieces.size - removed
     fill = pieces.codes.take(ranges(pieces.start, pieces.size))
-    breaks = batch.row_end
     if growth.any():
         shift = growth.cumsum()
         codes = batch.codes
@@ -47,9 +46,13 @@ def apply(batch: Batch, edits: Edits) -> list[str]:
             grown[old] = codes
             grown[at] = fill
             codes = grown
-        breaks = edits.moved(breaks)
     else:
         codes = batch.codes.copy()
         codes[ranges(edits.start, removed)] = fill
-    text, ends = decode(codes), breaks.tolist()
+    text = decode(codes)
+    # Splitting is quicker than slicing, and right unless a row has line breaks of its own.
+    lines = text.split("\n", len(batch.texts) + 1)
+    if not lines[-1]:
+        return lines[1:-1]
+    ends = edits.moved(batch.row_end).tolist()
     return [text[before + 1 : end] for before, end in zip([0, *ends], ends, strict=False)]

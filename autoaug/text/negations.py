@@ -46,11 +46,11 @@ class Negations:
         word = word.lower()
         return bool(_CONTRACTED.search(word)) or not self._words.isdisjoint(_PARTS.findall(word))
 
-    def find(self, batch: Batch) -> Ints:
-        """The words that are a negation or hold one, as `won't` and `not-so-good` do."""
-        likely = self._outlines.take(batch.outlines)
-        likely[batch.end.searchsorted(batch.joiners)] = True
-        words = likely.nonzero()[0]
+    def find(self, batch: Batch, among: Ints) -> Ints:
+        """Those of these words that are a negation or hold one, as `won't` and `not-so-good` do."""
+        joined = np.zeros(len(batch.start), bool)
+        joined[batch.end.searchsorted(batch.joiners)] = True
+        words = among[self._outlines.take(batch.outlines(among)) | joined.take(among)]
         found = map(self.holds, batch.slices(batch.start[words], batch.end[words]))
         return words[np.fromiter(found, bool, len(words))]
 

@@ -39,7 +39,7 @@ class Phrases:
 
     def __call__(self, draw: Draw) -> Picked:
         batch, text = draw.batch, draw.batch.text
-        likely = self._outlines.take(batch.outlines).nonzero()[0]
+        likely = self._outlines.take(batch.outlines()).nonzero()[0]
         matches = [
             (start - lead, start - lead + len(phrase))
             for start, end in zip(batch.start[likely].tolist(), batch.end[likely].tolist(), strict=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autoaug.text.arrays import Ints, Mask, changes, ranges
 from autoaug.text.batch import Batch
@@ -22,8 +23,8 @@ class Draw:
     keys: Keys
     magnitude: float
 
-    def free(self) -> Mask:
-        return self.protection.free(self.batch, self.labelled)
+    def free(self, among: Mask | None = None) -> Mask:
+        return self.protection.free(self.batch, self.labelled, among)
 
     def fixed_spans(self) -> Ints:
         return np.concatenate([self.protection.spans(self.batch), self.labelled])
@@ -33,7 +34,7 @@ class Draw:
         origin = self.keys - self.batch.row_start.view(np.uint64) * STRIDE
         return Picked(self.batch, start, end, derive(origin.take(row) + start.view(np.uint64) * STRIDE, 1))
 
-    def per_row(self, salt: int) -> np.typing.NDArray[np.float64]:
+    def per_row(self, salt: int) -> NDArray[np.float64]:
         return uniform(derive(self.keys, salt))
 
     def count(self, among: Ints) -> Ints:
@@ -47,7 +48,7 @@ Picker = Callable[[Draw], Picked]
 def each_word(draw: Draw) -> Picked:
     batch = draw.batch
     words = draw.candidates(batch.start, batch.end, batch.row)
-    return words[((uniform(words.keys) < draw.magnitude) & draw.free()).nonzero()[0]]
+    return words[draw.free(among=uniform(words.keys) < draw.magnitude).nonzero()[0]]
 
 
 def word_pairs(draw: Draw) -> Picked:

@@ -40,19 +40,14 @@ class Protection:
             found.append(np.array(terms, np.int64).reshape(-1, 2))
         return np.concatenate(found) if found else np.empty((0, 2), np.int64)
 
-    def guarded(self, batch: Batch) -> Mask:
-        """Marks the words of numbers, codes, addresses and handles, and the negations."""
-        guarded = np.zeros(len(batch.start), bool)
-        guarded[code_words(batch)] = True
-        guarded[negations(self.language).find(batch)] = True
-        return guarded
-
-    def free(self, batch: Batch, labelled: Ints | None = None) -> Mask:
-        """Marks the words that may be edited."""
-        free = ~self.guarded(batch)
+    def free(self, batch: Batch, labelled: Ints | None = None, among: Mask | None = None) -> Mask:
+        """Marks the words that may be edited. Asking only `among` some saves looking at the others."""
+        free = np.ones(len(batch.start), bool) if among is None else among.copy()
+        free[code_words(batch)] = False
         for spans in (self.spans(batch), labelled):
             if spans is not None and len(spans):
                 free[batch.words_within(spans[:, 0], spans[:, 1])] = False
+        free[negations(self.language).find(batch, free.nonzero()[0])] = False
         return free
 
     def survives(self, before: str, after: str) -> bool:

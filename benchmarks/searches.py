@@ -1,0 +1,113 @@
+"""Whole searches, run as a user runs them. Each cell is kept, so the script resumes.
+
+python benchmarks/searches.py DATA [real] [planted] [shuffled] [large]
+"""
+
+import json
+import random
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from common import RESULTS, Row, cell, few_shot, print_table, read, run_command, write_dataset
+
+from autoaug import Policy
+
+REAL = ["sst2", "trec", "tweet_emotion", "banking77"]
+HEADER = ["dataset", "rows", "policy: share of rows (magnitude)", "verdict", "baseline", "gain", "interval", "s", "MB"]
+
+
+def searched(name: str, train: list[Row], test: list[Row] | None, *options: object, **keys: Any) -> dict[str, Any]:
+    def measure() -> dict[str, Any]:
+        folder = RESULTS / "runs" / name
+        # A resumed run would give a false time.
+        shutil.rmtree(folder, ignore_errors=True)
+        dataset = write_dataset(folder, train, test, **keys)
+        seconds, peak = run_command("-m", "autoaug", "search", dataset, "--out", folder / "run", *options)
+        return json.loads((folder / "run/result.json").read_bytes()) | {"name": name, "seconds": seconds, "peak": peak}
+
+    return cell(f"searches/{name}", measure)
+
+
+def line(result: dict[str, Any]) -> list[object]:
+    policy = Policy.from_dict(result["policy"])
+    steps = [f"{s.op} {s.probability / len(policy.sub_policies):.0%} ({s.magnitude:g})" for s in policy.steps]
+    figures = [f"{result['baseline']:.1f}", f"{result['gain']:+.1f}", "{:+.1f} to {:+.1f}".format(*result["interval"])]
+    cost = [f"{result['seconds']:.0f}", f"{result['peak']:.0f}"]
+    return [result["name"], result["rows"], ", ".join(steps) or "none", result["verdict"], *figures, *cost]
+
+
+def test_rows(data: Path, name: str, train: list[Row]) -> list[Row]:
+    classes = {row["label"] for row in train}
+    return [row for row in read(data, name, "test") if row["label"] in classes][:1000]
+
+
+def real(data: Path) -> Iterator[dict[str, Any]]:
+    """Default searches on 10 rows of each class, and one on 60 sentences with no test file."""
+    for name in REAL:
+        train, _ = few_shot(data, name, 10, sample=0)
+        yield searched(name, train, test_rows(data, name, train))
+    yield searched("sst2-no-test", few_shot(data, "sst2", 30, sample=0)[0], None)
+
+
+def large(data: Path) -> Iterator[dict[str, Any]]:
+    yield searched("trec-whole", read(data, "trec", "train"), read(data, "trec", "test"))
+
+
+def shuffled(data: Path) -> Iterator[dict[str, Any]]:
+    """Short searches on labels that mean nothing. Every other one has a test file, shuffled too."""
+    for seed in range(20):
+        name = REAL[seed // 2 % 3]
+        train, _ = few_shot(data, name, 8, sample=seed)
+        rng = random.Random(seed)
+
+        def mixed(rows: list[Row], rng: random.Random = rng) -> list[Row]:
+            labels = rng.sample([row["label"] for row in rows], len(rows))
+            return [row | {"label": label} for row, label in zip(rows, labels, strict=True)]
+
+        test = mixed(test_rows(data, name, train)[:200]) if seed % 2 else None
+        short = {"training": {"steps": 15}, "search": {"trials": 15, "folds": 3}}
+        yield searched(f"shuffled-{seed}", mixed(train), test, "--seed", seed, **short)
+
+
+def planted(data: Path) -> Iterator[dict[str, Any]]:
+    """Made-up datasets with a known answer. Their labels are bare codes."""
+    rng = random.Random(0)
+
+    # One made-up word gives the class, and its writer has always hit a wrong key: keyboard_typo should help.
+    def mistyped(word: str) -> str:
+        at = rng.randrange(len(word))
+        keys = next(keys for keys in ("qwertyuiop", "asdfghjkl", "zxcvbnm") if word[at] in keys)
+        near = [key for key in keys if abs(keys.index(key) - keys.index(word[at])) == 1]
+        return word[:at] + rng.choice(near) + word[at + 1 :]
+
+    words = ["card", "cart", "care", "bard", "dart", "hare", "ward", "tare"]
+
+    def typed(count: int, clean: float) -> list[Row]:
+        rows = [
+            (word if rng.random() < clean else mistyped(word), n) for n, word in enumerate(words) for _ in range(count)
+        ]
+        return [{"text": text, "label": label} for text, label in rows]
+
+    yield searched("typos-help", typed(10, 0.4), typed(60, 0.4))
+
+    # The class is which of two neighbouring words comes first: word_swap flips it.
+    def ordered(count: int) -> list[Row]:
+        rows = []
+        for n in range(count):
+            pair = [
+                rng.choice(["cats", "dogs", "lions", "wolves", "bears"]),
+                rng.choice(["men", "boys", "girls", "kings"]),
+            ]
+            rows.append({"text": " ".join(pair[:: 1 if n % 2 else -1]) + f" {rng.randrange(1000)}", "label": n % 2})
+        return rows
+
+    yield searched("swaps-flip", ordered(40), ordered(400))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[2:] or ["real", "planted", "shuffled", "large"]:
+        print(f"\n{part}\n")
+        print_table(HEADER, map(line, globals()[part](Path(sys.argv[1]))))

@@ -1,5 +1,6 @@
 """The `autoaug` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -138,6 +139,8 @@ def ops() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (UserError, OSError) as error:

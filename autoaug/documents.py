@@ -16,6 +16,8 @@ from autoaug.errors import UserError, suggest
 T = TypeVar("T", bound=BaseModel)
 StrPath = str | os.PathLike[str]
 LARGEST_DOCUMENT = 20_000_000
+# One code page for each script, since those of one script cannot be told apart in a short file.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "gb18030", "cp932", "cp949")
 
 
 class Document(BaseModel):
@@ -53,13 +55,14 @@ def _worded(error: ValidationError, source: object) -> str:
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
-    """A file as text with its line endings untouched, in UTF-8, UTF-16 or Windows-1252."""
+    """A file as text, with its line endings untouched."""
     import chardet
 
+    with path.open("rb") as file:
+        found = chardet.detect(file.read(200_000), include_encodings=_ENCODINGS)["encoding"]
     try:
-        with path.open("rb") as file:
-            found = chardet.detect(file.read(200_000), include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-        with path.open(encoding=found["encoding"], newline="") as text:
+        # A file that starts out as ASCII may go on as UTF-8.
+        with path.open(encoding="utf-8" if found in (None, "ascii") else found, newline="") as text:
             yield text
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: this is not {error.encoding} text throughout. Save it as UTF-8.") from None

@@ -10,17 +10,16 @@ from autoaug.errors import printable
 
 
 class Progress:
-    def __init__(self, display: rich.Progress) -> None:
-        self._display = display
+    def __init__(self, display: rich.Progress, shown: bool) -> None:
+        self._display, self._shown = display, shown
         self._task = display.add_task("Starting", total=None)
-        self._shown = not display.disable
 
     def plan(self, work_left: float) -> None:
         self._display.update(self._task, total=self._display.tasks[0].completed + work_left)
 
     def stage(self, name: str) -> None:
         self._display.update(self._task, description=name)
-        if not self._display.console.is_terminal:
+        if self._display.disable:
             self.say(f"{name}...")
 
     def advance(self, work: float = 1) -> None:
@@ -41,12 +40,8 @@ def progress_bar(shown: bool) -> Iterator[Progress]:
         rich.TextColumn("left"),
     ]
     console = Console(stderr=True)
+    hidden = not (shown and (console.is_terminal or console.is_jupyter))
     with rich.Progress(
-        *columns,
-        console=console,
-        transient=True,
-        disable=not shown,
-        refresh_per_second=2,
-        speed_estimate_period=120,
+        *columns, console=console, transient=True, disable=hidden, refresh_per_second=2, speed_estimate_period=120
     ) as display:
-        yield Progress(display)
+        yield Progress(display, shown)

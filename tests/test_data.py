@@ -51,6 +51,12 @@ def test_stray_quotes_in_a_tsv_are_text(tmp_path, texts):
     assert load(tmp_path, "a.tsv", "label\ttext\n" + "".join(lines)).train.texts == texts
 
 
+@pytest.mark.parametrize(("text", "encoding"), [("这家店的菜很好吃，送餐也快", "gbk"), ("Очень вкусная еда", "cp1251")])
+def test_code_pages_of_other_scripts(tmp_path, text, encoding):
+    content = "text,label\n" + f"{text},a\n{text},b\n" * 3
+    assert load(tmp_path, "a.csv", content.encode(encoding)).train.texts == [text] * 6
+
+
 def test_utf_8_that_shows_itself_late(tmp_path):
     assert load(tmp_path, "a.csv", "text,label\n" + "plain,a\n" * 40_000 + "café,b\n").train.texts[-1] == "café"
 

@@ -22,6 +22,7 @@ from autoaug.models.workers import device
 from autoaug.ops import OPERATIONS
 from autoaug.scoring.proxy import Proxy
 from autoaug.tuning.choice import Evidence
+from autoaug.tuning.prior import Prior
 
 CLASSES = sorted(set(LABELS))
 on_cpu = pytest.mark.skipif(device().type != "cpu", reason="only a CPU repeats exactly")
@@ -188,10 +189,17 @@ def test_an_operation_that_flips_labels_is_avoided(tmp_path, own_operations):
 
 
 def test_without_a_test_file_a_fold_has_no_say_in_its_own_policy():
-    lucky = np.r_[np.full(10, -3.0), np.full(40, 0.1)]
-    evidence = Evidence([Policy(sub_policies=()), one_step("word_swap")], [np.zeros(50), lucky], np.full(50, 0.02))
+    lucky = np.r_[np.full(10, -3.0), np.full(40, 0.02)]
+    policies, losses = [Policy(sub_policies=()), one_step("word_swap")], [np.full(50, 3.0), 3 + lucky]
+    evidence = Evidence(policies, losses, np.full(50, 0.02), Prior(classes=30, novelty=1))
+    assert evidence.choice() == 1
     assert evidence.choice(np.arange(50) >= 10) == 0
-    assert evidence.choice(np.arange(50) < 40) == 1
+
+
+@pytest.mark.parametrize(("loss", "novelty", "choice"), [(0.6, 1, 2), (0.02, 1, 0), (0.6, 0, 0)])
+def test_when_the_folds_say_nothing_the_prior_decides(loss, novelty, choice):
+    policies = [Policy(sub_policies=()), one_step("word_swap"), one_step("class_name", 1, 0.2)]
+    assert Evidence(policies, [np.full(50, loss)] * 3, np.full(50, 0.02), Prior(2, novelty)).choice() == choice
 
 
 def test_bare_codes_other_languages_and_small_classes_are_explained(tmp_path):

@@ -8,14 +8,14 @@ import numpy as np
 from autoaug.policy import Policy
 from autoaug.scoring.loss import Floats
 from autoaug.text.arrays import Mask
-from autoaug.tuning.prior import prior
+from autoaug.tuning.prior import Prior
 
 SHORTLIST = 3
 # A policy must promise more than this to be worth the trouble of using it.
-_LEAST_GAIN = 0.25
-_POINTS_PER_NAT = 30.0
-# What no number of rows would remove, in points: the proxy is not the model, and a training has its seed.
-_PROXY_ERROR, _TRAINED_ERROR = 2.0, 1.5
+_LEAST_GAIN = 0.5
+_POINTS_PER_NAT = 20.0
+# What more rows would not remove, in points: log-loss on folds is not the metric of the final model.
+_ERROR = 2.0
 
 
 @dataclass
@@ -28,23 +28,23 @@ class Evidence:
     policies: Sequence[Policy]
     proxy: Sequence[Floats]
     weights: Floats
+    prior: Prior
     places: int = SHORTLIST
     own_trainer: bool = False
     trained: dict[int, Floats] = field(default_factory=dict)
 
     def expected_gain(self, trial: int, rows: Mask | None = None, *, confirmed: bool = False) -> float:
         """In points."""
-        saved, error = self.proxy[0] - self.proxy[trial], _PROXY_ERROR
+        saved = self.proxy[0] - self.proxy[trial]
         if confirmed and trial in self.trained:
             # The proxy shares the built-in trainer's encoder, but may say little about the user's model.
             share = 0.9 if self.own_trainer else 0.5
             saved = share * (self.trained[0] - self.trained[trial]) + (1 - share) * saved
-            error = _TRAINED_ERROR
         weights = self.weights if rows is None else self.weights * rows / (self.weights @ rows)
         points = _POINTS_PER_NAT * saved
         seen = weights @ points
-        noise = weights**2 @ (points - seen) ** 2 + error**2
-        mean, spread = prior(self.policies[trial], len(self.weights))
+        noise = weights**2 @ (points - seen) ** 2 + _ERROR**2
+        mean, spread = self.prior(self.policies[trial], weights @ self.proxy[0])
         return float(mean + spread**2 / (spread**2 + noise) * (seen - mean))
 
     def shortlist(self, rows: Mask | None = None) -> list[int]:

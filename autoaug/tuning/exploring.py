@@ -34,7 +34,7 @@ class Explorer:
                 policy = plan.space.policy(parameters)
             losses = calibrated_losses(self._proxy.logits(policy), plan.targets, plan.weights)
             baseline = study.losses[0] if len(study) else losses
-            value = Evidence([NO_AUGMENTATION, policy], [baseline, losses], plan.weights).expected_gain(1)
+            value = Evidence([NO_AUGMENTATION, policy], [baseline, losses], plan.weights, plan.prior).expected_gain(1)
             study.add(parameters, policy, losses, value)
             done = max(len(study) / (trials or math.inf), (time.monotonic() - began) / max(deadline - began, 1))
             plan.setting.progress.advance(work * (min(done, 1) - shown))

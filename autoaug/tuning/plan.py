@@ -15,6 +15,7 @@ from autoaug.policy import Policy, make_corpus
 from autoaug.scoring.loss import Floats, class_weights
 from autoaug.scoring.parts import Part, fold_parts
 from autoaug.scoring.recipe import Recipe
+from autoaug.tuning.prior import Prior
 from autoaug.tuning.result import MeasuredOn
 from autoaug.tuning.setting import Setting
 from autoaug.tuning.space import Space
@@ -30,6 +31,7 @@ class Plan:
     settings: TextSettings
     space: Space
     start: Policy | None
+    prior: Prior
     rows: Split
     folds: list[Fold]
     final: Part | None
@@ -86,7 +88,9 @@ def make_plan(setting: Setting, space: Space, start: Policy | None) -> Plan:
         start.check(corpus)
         start = Policy(sub_policies=start.sub_policies)
     final = Part(train, test, settings) if test else None
-    plan = Plan(setting, settings, _usable(setting, space, corpus), start, rows, folds, final, on)
+    plan = Plan(
+        setting, settings, _usable(setting, space, corpus), start, Prior.of(corpus, len(train)), rows, folds, final, on
+    )
     setting.require_target([test] if test else [part.held_out for part in plan.parts])
     return plan
 

@@ -103,7 +103,9 @@ class _Search:
 
         bar.stage("Exploring policies")
         explorer.run(trials, deadline - reserve, work=each_policy)
-        evidence = Evidence(self._study.policies, self._study.losses, plan.weights, places, self._own_trainer)
+        evidence = Evidence(
+            self._study.policies, self._study.losses, plan.weights, plan.prior, places, self._own_trainer
+        )
         bar.stage("Confirming the best")
         shortlist = evidence.shortlist()
         bar.plan(len(shortlist) * each_policy + final)

@@ -77,6 +77,11 @@ class Policy(Document):
         """The steps that can change a text."""
         return [step for sub_policy in self.sub_policies for step in sub_policy if step.active]
 
+    @property
+    def shares(self) -> list[tuple[Step, float]]:
+        """Each of those steps with the share of rows that it runs on."""
+        return [(step, step.probability / len(self.sub_policies)) for step in self.steps]
+
     def needs(self, need: str) -> bool:
         return any(need in find_operation(step.op).needs for step in self.steps)
 

@@ -33,7 +33,7 @@ def searched(name: str, train: list[Row], test: list[Row] | None, *options: obje
 
 def line(result: dict[str, Any]) -> list[object]:
     policy = Policy.from_dict(result["policy"])
-    steps = [f"{s.op} {s.probability / len(policy.sub_policies):.0%} ({s.magnitude:g})" for s in policy.steps]
+    steps = [f"{s.op} {share:.0%} ({s.magnitude:g})" for s, share in policy.shares]
     figures = [f"{result['baseline']:.1f}", f"{result['gain']:+.1f}", "{:+.1f} to {:+.1f}".format(*result["interval"])]
     cost = [f"{result['seconds']:.0f}", f"{result['peak']:.0f}"]
     return [result["name"], result["rows"], ", ".join(steps) or "none", result["verdict"], *figures, *cost]
@@ -76,22 +76,20 @@ def planted(data: Path) -> Iterator[dict[str, Any]]:
     """Made-up datasets with a known answer. Their labels are bare codes."""
     rng = random.Random(0)
 
-    # One made-up word gives the class, and its writer has always hit a wrong key: keyboard_typo should help.
+    # One word gives the class, and half of its writers hit a wrong key: keyboard_typo should help.
     def mistyped(word: str) -> str:
         at = rng.randrange(len(word))
         keys = next(keys for keys in ("qwertyuiop", "asdfghjkl", "zxcvbnm") if word[at] in keys)
         near = [key for key in keys if abs(keys.index(key) - keys.index(word[at])) == 1]
         return word[:at] + rng.choice(near) + word[at + 1 :]
 
-    words = ["card", "cart", "care", "bard", "dart", "hare", "ward", "tare"]
+    words = ["red", "cup", "dog", "sun", "map", "toy", "ice", "bed"]
 
-    def typed(count: int, clean: float) -> list[Row]:
-        rows = [
-            (word if rng.random() < clean else mistyped(word), n) for n, word in enumerate(words) for _ in range(count)
-        ]
-        return [{"text": text, "label": label} for text, label in rows]
+    def typed(count: int) -> list[Row]:
+        rows = [(mistyped(word) if n % 2 else word, label) for label, word in enumerate(words) for n in range(count)]
+        return [{"text": f"{word} {rng.randrange(1000)}", "label": label} for word, label in rows]
 
-    yield searched("typos-help", typed(10, 0.4), typed(60, 0.4))
+    yield searched("typos-help", typed(6), typed(100))
 
     # The class is which of two neighbouring words comes first: word_swap flips it.
     def ordered(count: int) -> list[Row]:

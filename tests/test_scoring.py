@@ -102,6 +102,8 @@ def test_any_encoder_trains_and_gives_the_vectors_of_a_plain_call(tmp_path, fami
         expected = torch.cat([plain(input_ids=torch.tensor([tokenizer(t).input_ids]))[0].mean(1) for t in TEXTS])
     found = Encoder(str(tmp_path)).embed(TEXTS, 128).cpu()
     assert torch.cosine_similarity(found, expected).min() > 0.999
+    long = Encoder(str(tmp_path)).embed(["word " * 600, "word " * 300, "ok"], 10_000)
+    assert long.isfinite().all()
     recipe = Recipe(2, None, 16, 128, False)
     assert fine_tune(str(tmp_path), recipe, TRAIN, NO_AUGMENTATION.fit([]), TEXTS, 0, lambda: None).shape == (32, 4)
 

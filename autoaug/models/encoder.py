@@ -84,7 +84,9 @@ class Encoder:
     def _states(self, model: torch.nn.Module, rows: Sequence[Tokens], packed: bool) -> tuple[Tensor, Tensor]:
         """The token states, and the row that each belongs to (-1 for padding)."""
         lines = _pack(rows) if packed else [[n] for n in range(len(rows))]
-        shape = (len(lines), max(sum(len(rows[n]) for n in line) for line in lines))
+        width = max(sum(len(rows[n]) for n in line) for line in lines)
+        # Each new shape costs the CPU's matrix library a compiled kernel, which it keeps.
+        shape = (len(lines), min(width + -width % 8, max(width, self.longest)))
         grid = np.stack([np.full(shape, fill) for fill in (self._pad, -1, self._first_position)])
         for y, line in enumerate(lines):
             x = 0

@@ -1,5 +1,6 @@
 """Choosing by expected gain: what the folds say, shrunk toward what is known from other datasets."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from autoaug.text.arrays import Mask
 from autoaug.tuning.prior import Prior
 
 SHORTLIST = 3
+_DISTINCT = 0.25
 # A policy must promise more than this to be worth the trouble of using it.
 _LEAST_GAIN = 0.5
 _POINTS_PER_NAT = 20.0
@@ -48,15 +50,27 @@ class Evidence:
         return float(mean + spread**2 / (spread**2 + noise) * (seen - mean))
 
     def shortlist(self, rows: Mask | None = None) -> list[int]:
-        """The most promising trials by the proxy, no two with the same operations."""
+        """The most promising trials by the proxy, no two of them nearly the same policy."""
         gains = np.array([self.expected_gain(trial, rows) for trial in range(len(self.policies))])
-        best: dict[frozenset[str], int] = {}
+        best: list[int] = []
         for trial in np.argsort(-gains, kind="stable").tolist():
-            if steps := self.policies[trial].steps:
-                best.setdefault(frozenset(step.op for step in steps), trial)
-        return list(best.values())[: self.places]
+            policy = self.policies[trial]
+            if policy.steps and all(_apart(policy, self.policies[other]) >= _DISTINCT for other in best):
+                best.append(trial)
+                if len(best) == self.places:
+                    break
+        return best
 
     def choice(self, rows: Mask | None = None) -> int:
         gains = {trial: self.expected_gain(trial, rows, confirmed=True) for trial in self.shortlist(rows)}
         gains = {0: _LEAST_GAIN} | gains
         return max(gains, key=gains.__getitem__)
+
+
+def _apart(first: Policy, second: Policy) -> float:
+    """How much two policies differ in the shares of rows that each operation gets."""
+    difference = defaultdict[str, float](float)
+    for sign, policy in ((1, first), (-1, second)):
+        for step, share in policy.shares:
+            difference[step.op] += sign * share
+    return sum(map(abs, difference.values()))

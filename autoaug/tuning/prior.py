@@ -18,6 +18,8 @@ _OTHER_GAIN = -1.6
 # How far datasets lie from those means, in points, again for a share of 1. It grows with the share's root.
 _NAMING_SPREAD, _OTHER_SPREAD = 5.5, 3.0
 _TABLE_ROWS_PER_CLASS = 10
+# Not measured: it keeps steps that do nothing from riding along with one that helps.
+_EACH_FURTHER_STEP = 0.2
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Prior:
 
     def __call__(self, policy: Policy, baseline_loss: float) -> tuple[float, float]:
         """The mean and the standard deviation of the gain, in points."""
-        shares = [(step, step.probability / len(policy.sub_policies)) for step in policy.steps]
+        shares = policy.shares
         naming = sum(share for step, share in shares if _names_the_class(step))
         other = sum(share for _, share in shares) - naming
         keywords = sum(share for step, share in shares if step.op == "class_keywords")
@@ -45,7 +47,8 @@ class Prior:
             # A baseline that is nearly always right leaves little to gain.
             gain *= self.novelty * min(1, baseline_loss / math.log(self.classes))
             gain *= 1 - (1 - _KEYWORDS_AGAINST_NAME) * keywords / naming
-        return gain + _OTHER_GAIN * other, math.sqrt(_NAMING_SPREAD**2 * naming + _OTHER_SPREAD**2 * other)
+        gain += _OTHER_GAIN * other - _EACH_FURTHER_STEP * max(len(shares) - 1, 0)
+        return gain, math.sqrt(_NAMING_SPREAD**2 * naming + _OTHER_SPREAD**2 * other)
 
 
 def _names_the_class(step: Step) -> bool:

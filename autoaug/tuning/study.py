@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -25,7 +26,7 @@ class Study:
     """
 
     def __init__(self, stored: optuna.Study, space: Space, seed: int) -> None:
-        self._stored, self._seed = stored, seed
+        self._stored, self._space, self._seed = stored, space, seed
         self._memory = optuna.create_study(direction="maximize")
         self._distributions: dict[str, BaseDistribution] = {}
         for slot in space.slots:
@@ -44,11 +45,25 @@ class Study:
 
     def propose(self) -> Parameters:
         seed = int(np.random.SeedSequence([self._seed, len(self)]).generate_state(1)[0])
+        if len(self) % 3 == 0 and (neighbour := self._near_the_best(seed)):
+            return neighbour
         self._memory.sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=5, multivariate=True)
         trial = self._memory.ask(self._distributions)
         # The sampler ignores failed trials, and `add` brings this one back when it is finished.
         self._memory.tell(trial, state=optuna.trial.TrialState.FAIL)
         return trial.params
+
+    def _near_the_best(self, seed: int) -> Parameters | None:
+        """The best trial with one step dropped or replaced by a copy of another, which TPE seldom tries."""
+        tried = [trial for trial in self._memory.get_trials(deepcopy=False) if trial.params and trial.value is not None]
+        best = max(tried, key=lambda trial: trial.value or 0).params
+        options = [best | {f"op_{slot}": NONE} for slot in self._space.slots]
+        options += [
+            best | {f"{name}_{slot}": best[f"{name}_{other}"] for name in ("op", "probability", "level")}
+            for slot, other in permutations(self._space.slots, 2)
+        ]
+        new = [option for option in options if self._space.policy(option) not in self.policies]
+        return new[seed % len(new)] if new else None
 
     def add(self, parameters: Parameters, policy: Policy, losses: Floats, value: float) -> None:
         """`parameters` is empty for a policy from outside the space."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autoaug.errors import UserError, listed
-from autoaug.labels import label_key, plain
+from autoaug.labels import label_keys, plain
 from autoaug.ops import Operation
 from autoaug.ops.rows import Rows, Spans
 from autoaug.text.arrays import Ints
@@ -122,9 +122,7 @@ class Augmenter:
             return []
         if labels is None:
             raise UserError("This policy has a step that uses the rows' classes. Pass labels along with the texts.")
-        keys = [label if type(label) is str else label_key(label) for label in plain(labels)]
-        if len(keys) != count:
-            raise UserError(f"There are {count} texts and {len(keys)} labels. Give one label for each text.")
+        keys = label_keys(labels, count)
         if unknown := set(keys) - self.classes:
             raise UserError(
                 f"The policy was fitted on the labels {listed(sorted(self.classes))}, and now got "
@@ -136,6 +134,8 @@ class Augmenter:
 def as_texts(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise UserError("Pass a list of texts, not one string: [text].")
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        raise UserError('Pass the column of texts, not the whole table: rows["text"].')
     rows = plain(texts)
     if not set(map(type, rows)) <= {str}:
         for n, text in enumerate(rows):

@@ -27,6 +27,15 @@ def _say(*paragraphs: str) -> None:
     print(printable("\n\n".join(paragraphs)))
 
 
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, Option("--version", help="Print the version and exit.")] = False) -> None:
+    if version:
+        from importlib import metadata
+
+        print(metadata.version("autoaug"))
+        raise typer.Exit
+
+
 @app.command()
 def search(
     dataset: DatasetFile,
@@ -41,7 +50,11 @@ def search(
     from autoaug.report.wording import describe_policy, describe_result, usage
     from autoaug.tuning import searching
 
-    result = searching.search(dataset, out=out, seed=seed, trials=trials, minutes=minutes, space=space, start=start)
+    try:
+        result = searching.search(dataset, out=out, seed=seed, trials=trials, minutes=minutes, space=space, start=start)
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        raise
     saved = f"{result.trials} trials in {result.seconds:.0f} s. Saved in {out}: policy.json, result.json."
     how = [] if result.verdict == "no gain" else [usage(out / "policy.json", dataset)]
     _say(describe_policy(result.policy), describe_result(result), *how, saved)
@@ -100,10 +113,10 @@ def apply(
             originals=not no_originals,
         )
     originals = "" if no_originals else f"{summary.rows:,} originals and "
-    skipped = f" {summary.skipped:,} rows had no text or no label to work with." if summary.skipped else ""
+    skipped = f" Rows with no text or no label: {summary.skipped:,}." if summary.skipped else ""
     _say(
         f"Wrote {originals}{summary.copies:,} copies to {out}. "
-        f"{summary.unchanged:,} copies equal their source.{skipped}"
+        f"Copies equal to their source: {summary.unchanged:,}.{skipped}"
     )
 
 

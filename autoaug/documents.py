@@ -16,8 +16,20 @@ from autoaug.errors import UserError, suggest
 T = TypeVar("T", bound=BaseModel)
 StrPath = str | os.PathLike[str]
 LARGEST_DOCUMENT = 20_000_000
-# One code page for each script, since those of one script cannot be told apart in a short file.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "gb18030", "cp932", "cp949")
+_ENCODINGS = (
+    "utf-16",
+    "utf-16-le",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "cp1253",
+    "cp1254",
+    "cp1255",
+    "cp1256",
+    "gb18030",
+    "cp932",
+    "cp949",
+)
 
 
 class Document(BaseModel):
@@ -59,13 +71,18 @@ def open_text(path: Path) -> Iterator[TextIO]:
     import chardet
 
     with path.open("rb") as file:
-        found = chardet.detect(file.read(200_000), include_encodings=_ENCODINGS)["encoding"]
+        start = file.read(200_000)
+    # ASCII may go on as UTF-8. And UTF-8 with a stray byte is an error: a code page would garble all the rest.
+    read = start.decode("utf-8", "replace")
+    broken = read.count("\ufffd")
+    is_utf_8 = 3 * broken <= len(read) - len(read.encode("ascii", "ignore")) and b"\0" not in start[:4]
+    encoding = "utf-8-sig" if is_utf_8 else chardet.detect(start, include_encodings=_ENCODINGS)["encoding"]
     try:
-        # A file that starts out as ASCII may go on as UTF-8.
-        with path.open(encoding="utf-8" if found in (None, "ascii") else found, newline="") as text:
+        with path.open(encoding=encoding or "utf-8", newline="") as text:
             yield text
     except UnicodeDecodeError as error:
-        raise UserError(f"{path}: this is not {error.encoding} text throughout. Save it as UTF-8.") from None
+        near = error.object[max(error.start - 30, 0) : error.end + 10]
+        raise UserError(f"{path}: this is not {error.encoding} text at {near!r}. Save the file as UTF-8.") from None
 
 
 def require_file(path: Path) -> None:

@@ -10,7 +10,7 @@ from autoaug.augmenter import Augmenter, Fitted, as_texts
 from autoaug.data.settings import Lexicon, Term, TextSettings
 from autoaug.documents import Document, StrPath, read_document, shipped_or_file, validated, write_json
 from autoaug.errors import UserError, suggest
-from autoaug.labels import LabelNames, class_names, label_key, plain
+from autoaug.labels import LabelNames, class_names, label_keys
 from autoaug.ops import find_operation
 from autoaug.ops.corpus import Corpus
 from autoaug.text.protection import Protection
@@ -115,6 +115,7 @@ class Policy(Document):
             # The column of a Hugging Face dataset knows its ClassLabel.
             settings["label_names"] = getattr(getattr(labels, "features", None), "names", None)
         settings |= {key: value for key, value in given.items() if value is not None}
+        labels = labels if self.learns else None
         return self.fit_corpus(make_corpus(texts, labels, validated(TextSettings, settings, "fit"), self.protect))
 
     def check(self, corpus: Corpus) -> None:
@@ -143,9 +144,7 @@ def make_corpus(
     texts: Iterable[str], labels: Iterable[Any] | None, settings: TextSettings, protect: Iterable[str] = ()
 ) -> Corpus:
     rows = as_texts(texts)
-    keys = None if labels is None else [label_key(label) for label in plain(labels)]
-    if keys is not None and len(keys) != len(rows):
-        raise UserError(f"There are {len(rows)} texts and {len(keys)} labels. Give one label for each text.")
+    keys = None if labels is None else label_keys(labels, len(rows))
     names = class_names(sorted(set(keys or ())), settings.label_names)
     protection = Protection([*protect, *settings.protect], settings.language)
     return Corpus(rows, keys, names, protection, settings.model, settings.lexicon)

@@ -51,6 +51,25 @@ def test_a_real_dataset_can_be_sliced_and_shuffled():
     assert HUB_ROWS["text"] == TEXTS
 
 
+def test_a_real_dataset_keeps_changes_to_its_other_columns_and_never_goes_quietly_unaugmented():
+    rows = augment_dataset(HUB_ROWS, one_step("class_name", 1))
+    changed = rows.rename_column("label", "labels").add_column("weight", [2] * 32)
+    assert changed[0] == {"text": LABELS[0], "labels": HUB_ROWS[0]["label"], "weight": 2}
+    assert not isinstance(rows.with_format("torch")[0]["text"], str)
+
+
+def test_the_keywords_of_fit_reach_it():
+    tokenizer = AutoTokenizer.from_pretrained(DEFAULT_MODEL)
+    rows = AugmentedDataset([{"text": "ist nicht gut"}], one_step("word_blank", 1), tokenizer=tokenizer, language="de")
+    assert rows[0]["text"] == "_ nicht _"
+
+
+@pytest.mark.parametrize("rows", ["train.csv", {"text": ["a"]}, iter(TRAIN)], ids=["path", "columns", "stream"])
+def test_other_containers_are_refused(rows):
+    with pytest.raises(UserError, match="list, a dataset or a DataFrame"):
+        AugmentedDataset(rows, POLICY)
+
+
 def test_tokenised_rows_need_the_tokenizer():
     with pytest.raises(UserError, match="tokenizer="):
         AugmentedDataset([{"text": "a", "input_ids": [1]}], POLICY)

@@ -39,7 +39,10 @@ def test_the_summary_counts_copies_that_equal_their_source(apply, tmp_path):
     _, printed, _ = apply(one_step("word_swap", 0.5), [{"text": "nice room"}, {"text": None}], "--copies", 4)
     texts = [row["text"] for row in read_jsonl(tmp_path / "out.jsonl") if row["augmented"]]
     assert texts[4:] == [None] * 4
-    assert f"8 copies to {tmp_path / 'out.jsonl'}. {8 - texts.count('room nice')} copies equal" in printed
+    assert (
+        f"8 copies to {tmp_path / 'out.jsonl'}. Copies equal to their source: {8 - texts.count('room nice')}."
+        in printed
+    )
 
 
 @pytest.mark.parametrize(
@@ -113,3 +116,8 @@ def test_show_marks_edits_and_keeps_markup_as_text(tmp_path, command):
     assert "[red]not [-good-]{+_+} [/red] \\x1b1" in printed
     assert "Add --label" in printed
     assert "{+praise+}" in command("show", tmp_path / "policy.json", "--text", "fine", "--label", "praise")[1]
+
+
+def test_nan_is_written_as_valid_json(apply, tmp_path):
+    apply(one_step("word_swap"), [{"text": "a", "score": float("nan")}])
+    assert read_jsonl(tmp_path / "out.jsonl")[0]["score"] is None

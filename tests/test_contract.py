@@ -112,6 +112,7 @@ class TestEveryEdit:
             ("The U.K. left. Call 555 0100 today.", ["U.K.", "555", "0100"]),
             ("It was never good. Nobody came, not-so-nice.", ["never", "Nobody", "not-so-nice"]),
             ("我不喜欢。这个不好。", ["不"]),
+            ("おいしくない。좋지 않아요 정말", ["ない", "않아요"]),
         ],
     )
     def test_codes_and_negations_stay_whole(self, op, text, kept):

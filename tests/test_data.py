@@ -51,7 +51,10 @@ def test_stray_quotes_in_a_tsv_are_text(tmp_path, texts):
     assert load(tmp_path, "a.tsv", "label\ttext\n" + "".join(lines)).train.texts == texts
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("这家店的菜很好吃，送餐也快", "gbk"), ("Очень вкусная еда", "cp1251")])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("这家店的菜很好吃，送餐也快", "gbk"), ("Очень вкусная еда", "cp1251"), ("Zamówiłem książkę wczoraj", "cp1250")],
+)
 def test_code_pages_of_other_scripts(tmp_path, text, encoding):
     content = "text,label\n" + f"{text},a\n{text},b\n" * 3
     assert load(tmp_path, "a.csv", content.encode(encoding)).train.texts == [text] * 6
@@ -113,12 +116,13 @@ def test_the_default_metric_follows_the_balance(tmp_path):
         ("a.csv", "text,label\na,x\nb, c,y\n", "", r"line 3: there are 3 cells"),
         ("a.csv", 'text,label\na,x\n"b,y\nc,y\n', "", r"line 3: a quote is opened"),
         ("a.csv", "", "", r"empty"),
+        ("a.csv", "text,label\nIt’s a café,a\n".encode() + b"caf\xe9,b\n", "", r"not utf-8 text at .*caf"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text"', "", r"line 2: this is not a whole JSON object"),
         ("a.jsonl", '{"text": "a", "label": [1]}', "", r"line 1: 'label' holds \[1\]"),
         ("a.parquet", "text", "", r"not a whole Parquet file"),
         ("a.docx", "text", "", r"known format"),
     ],
-    ids=lambda value: "" if "\n" in value else value,
+    ids=lambda value: "" if "\\n" in repr(value) else value,
 )
 def test_mistakes_get_a_clear_message(tmp_path, name, content, settings, message):
     with pytest.raises(UserError, match=message):

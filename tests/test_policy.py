@@ -83,6 +83,7 @@ def test_a_bad_file_is_refused_with_its_place(tmp_path, data, message):
     ("arguments", "message"),
     [
         (["one string", ["angry"]], "list of texts"),
+        ([{"text": ["a"]}, ["angry"]], "not the whole table"),
         ([["a", None], ["angry"] * 2], "Text 1 is None"),
         ([["a"]], "Pass labels"),
         ([["a"], [0]], "fitted on the labels 'angry'.*got '0'"),
@@ -117,3 +118,17 @@ assert not {{"torch", "optuna", "ray", "transformers", "datasets"}} & sys.module
 """
     printed = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=True).stdout
     assert json.loads(printed) == policy.fit(TEXTS, LABELS, lexicon={"app": "program"})(TEXTS, LABELS, seed=3)
+
+
+@pytest.mark.parametrize(
+    ("labels", "names", "message"),
+    [
+        ([1, 2], ["bad", "good"], "names for '0', which are not labels, and none for '2'"),
+        (["a", None], None, "label None"),
+        (["a", float("nan")], None, "label nan"),
+        ([["a"], ["a", "b"]], None, "one label"),
+    ],
+)
+def test_labels_that_would_teach_the_wrong_name_are_refused(labels, names, message):
+    with pytest.raises(UserError, match=message):
+        one_step("class_name").fit(["x", "y"], labels, label_names=names)

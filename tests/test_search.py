@@ -261,3 +261,9 @@ def test_mistakes_exit_with_2_before_any_model_runs(tmp_path, command, no_model,
     assert (code, printed, error.count("Error")) == (2, "", 1)
     assert message in error
     assert not (tmp_path / "run").exists()
+
+
+def test_a_damaged_study_gets_a_message(tmp_path, command):
+    (tmp_path / "study.db").write_text("junk " * 100)
+    code, _, error = command("search", write_dataset(tmp_path), "--out", tmp_path)
+    assert (code, "study.db cannot be opened" in error) == (2, True)

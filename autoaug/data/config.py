@@ -25,6 +25,8 @@ class Source(Document):
     @model_validator(mode="before")
     @classmethod
     def _located(cls, data: Any, info: ValidationInfo) -> Any:
+        if isinstance(data, list):
+            raise UserError("Give one file, not a list. Join the files first.")
         if isinstance(data, str | os.PathLike):
             data = {"hub" if beside(data, info).is_dir() else "file": data}
         if isinstance(data, dict) and isinstance(data.get("file"), str | os.PathLike):

@@ -12,7 +12,7 @@ from autoaug.data.settings import TextSettings
 from autoaug.data.split import Split
 from autoaug.documents import StrPath
 from autoaug.errors import UserError, listed, suggest
-from autoaug.labels import Label, label_key, named_keys
+from autoaug.labels import Label, label_key, named_keys, spellings
 
 JOINER = "\n"
 
@@ -110,10 +110,10 @@ def load_dataset(path: StrPath) -> Dataset:
     train = replace(train, labels=labels, classes=sorted(set(labels)))
     _check_classes(train, table.source, notes)
     keys = [label_key(label) for label in train.classes]
-    # A list's surplus names may be for classes that this sample lacks, so only a total mismatch is an error.
-    if config.label_names and not any({key, key.lower()} & config.label_names.keys() for key in keys):
+    stray = [key for key in config.label_names or () if not any(key in spellings(label) for label in keys)]
+    if stray and len(stray) == len(config.label_names or ()):
         raise UserError(f"{path}: label_names: its keys are not labels of the data, which are {listed(keys)}.")
-    if stray := [key for key in config.label_names or () if key not in keys + [key.lower() for key in keys]]:
+    if stray:
         notes.append(f"label_names has names for {listed(stray)}, which no training row has as its label.")
     test = _test(config, train, notes) if config.test else None
     return Dataset(str(path), config, settings, train, test, _metric(path, config, settings, train), notes)

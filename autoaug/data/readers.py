@@ -40,7 +40,8 @@ class Table:
             hint = suggest(name, self.columns)
             raise UserError(
                 f"{self.source}: there is no column {name!r}. The columns are {listed(self.columns)}. "
-                f"{hint + ' ' if hint.startswith('Did') else ''}Name the right one with {setting}."
+                f"{hint + ' ' if hint.startswith('Did') else ''}Name the right one with {setting}"
+                f"{'. If those are values, add a header line' if self.place == 'line' else ''}."
             )
         return found
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,7 +32,7 @@ class TextSettings(Document):
     @field_validator("label_names", mode="before")
     @classmethod
     def _by_label(cls, names: Any) -> Any:
-        return named_keys(names) if isinstance(names, Mapping | list | tuple) else names
+        return named_keys(names) if isinstance(names, Iterable) and not isinstance(names, str) else names
 
     @field_validator("language")
     @classmethod
@@ -51,6 +51,8 @@ class TextSettings(Document):
     @classmethod
     def _folder_or_name(cls, model: Any, info: ValidationInfo) -> Any:
         if isinstance(model, str | os.PathLike):
+            if (str(model).startswith((".", "~")) or Path(model).is_absolute()) and not beside(model, info).is_dir():
+                raise UserError(f"There is no folder {beside(model, info)}. Check the path.")
             return str(beside(model, info).resolve() if beside(model, info).is_dir() else model)
         return model
 

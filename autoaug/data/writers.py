@@ -12,7 +12,15 @@ from autoaug.documents import replacing
 from autoaug.errors import UserError
 
 T = TypeVar("T")
-_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
+
+
+def _to_json(value: Any) -> str:
+    try:
+        return _encode(value)
+    except ValueError:
+        # JSON has no NaN or infinity, and null is what pandas writes for them.
+        return _encode(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None))
 
 
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -1,15 +1,21 @@
 """Edits that look words up: in the package's English tables, or in the user's lexicon."""
 
 import gzip
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from autoaug.ops.corpus import Corpus
 from autoaug.ops.registry import operation
 from autoaug.text.edits import Edits
-from autoaug.text.phrases import Phrases, folded
+from autoaug.text.phrases import Phrases, entry_key, folded
 from autoaug.text.picked import Picked, cased_like
+
+# After a phrase that must keep its form: the `don't` of `Why don't you`, and the `it is` of `Yes, it is.`
+_SET_FORM = re.compile(r"(?<=n['’]t) +(?:i|you|he|she|it|we|they|there)\b|(?<!n['’]t)(?<!not)(?! +\w)", re.IGNORECASE)
 
 
 @cache
@@ -27,11 +33,11 @@ class Lexicon(Phrases):
         self._as_written = frozenset(entries)
         self._options: dict[str, list[str]] = {}
         for phrase, options in entries.items():
-            self._options.setdefault(folded(phrase), []).extend(options)
+            self._options.setdefault(entry_key(phrase), []).extend(options)
 
     def replace(self, phrases: Picked) -> Edits:
         found = phrases.texts
-        chosen = phrases.choose([self._options[folded(phrase)] for phrase in found])
+        chosen = phrases.choose([self._options.get(phrase) or self._options[folded(phrase)] for phrase in found])
         # The capitals of an entry such as `MI` are its spelling, and must not carry over to `heart attack`.
         pairs = zip(found, chosen, strict=True)
         return phrases.replace([new if old in self._as_written else cased_like(old, new) for old, new in pairs])
@@ -90,7 +96,8 @@ def misspell(words: Picked) -> Edits:
 @operation(learn=contractions, pick=None, languages=("en",), magnitude="share of such phrases changed")
 def contraction(phrases: Picked, lexicon: Lexicon) -> Edits:
     """Contracts `do not` and expands `don't`."""
-    return lexicon.replace(phrases)
+    text = phrases.batch.text
+    return lexicon.replace(phrases[np.array([not _SET_FORM.match(text, end) for end in phrases.end.tolist()])])
 
 
 @operation(learn=users_lexicon, pick=None, needs=("lexicon",), magnitude="share of the lexicon's terms replaced")

@@ -61,11 +61,8 @@ def _advice(result: "Result") -> str:
     if result.verdict == "no gain":
         reason = "Any gain is below one point." if result.policy.steps else "Nothing beat the rows as they are."
         return f"{reason} Train without augmentation."
-    if result.rows_to_settle:
-        return f"The gain may be real or noise. About {result.rows_to_settle:,} test rows would settle it."
-    return (
-        "The gain is small beside the spread between training runs. More seeds would narrow it: see `evaluate --seeds`."
-    )
+    seeds = f" and {result.seeds_to_settle:,} seeds (evaluate --seeds)" if result.seeds_to_settle else ""
+    return f"The gain may be real or noise. About {result.rows_to_settle:,} test rows{seeds} would settle it."
 
 
 def usage(policy_file: Path, dataset: Path) -> str:

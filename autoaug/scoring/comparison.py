@@ -31,13 +31,14 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Comparison:
-    """All in points. `rows_to_settle` is about how many test rows would settle an unclear verdict."""
+    """All in points. The last two say about how many test rows and seeds would settle an unclear verdict."""
 
     verdict: Verdict
     baseline: float
     gain: float
     interval: tuple[float, float]
     rows_to_settle: int | None = None
+    seeds_to_settle: int | None = None
 
 
 def baseline_only(metric: Metric, predictions: Predictions) -> Comparison:
@@ -76,7 +77,12 @@ def compare(metric: Metric, predictions: Predictions) -> Comparison:
     low, high = max(gain - margin, -100.0), min(gain + margin, 100.0)
     if low > 0 or high < WORTH_HAVING:
         return Comparison("helps" if low > 0 else "no gain", baseline, gain, (low, high))
-    # More rows shrink only their own share of the variance; where the runs' share is too large, none will do.
-    room = (max(gain, WORTH_HAVING - gain) / 1.96) ** 2 - run_variance
-    needed = len(truth) * max(row_variance / room, 1.5) if room > 0 else None
-    return Comparison("unclear", baseline, gain, (low, high), int(float(f"{needed:.2g}")) if needed else None)
+    # The variance at which this gain would get a verdict. Seeds may take up to half of it, and rows the rest.
+    room = (max(gain, WORTH_HAVING - gain) / 1.96) ** 2
+    rows = len(truth) * max(row_variance / (room - min(run_variance, room / 2)), 1.5)
+    # The spread between runs is partly that of single rows, which more rows would shrink too.
+    lasting = max(run_variance - row_variance / runs, 0)
+    needed = math.ceil(runs * lasting / (room / 2))
+    return Comparison(
+        "unclear", baseline, gain, (low, high), int(float(f"{rows:.2g}")), needed if needed > runs else None
+    )

@@ -13,7 +13,7 @@ _ALWAYS = """
 no not never none nor neither nothing nobody nowhere without cannot hardly barely scarcely non nope
 dont doesnt didnt isnt arent wasnt werent cant couldnt wont wouldnt shouldnt hasnt havent hadnt aint
 mustnt neednt nt
-不 没 沒 无 無 未 非 别 別 勿 否 な ず せ ん
+不 没 沒 无 無 未 非 别 別 勿 否 な い ず ま せ ん
 не нет ни никогда ничего никто без ні немає
 لا لم لن ليس ليست ما غير بدون نه نیست לא אין δεν μην όχι नहीं न मत बिना 안 못
 """
@@ -32,19 +32,19 @@ _BY_LANGUAGE = {
     "tr": "değil yok hayır hiç asla",
     "vi": "không chưa chẳng đừng",
 }
-_CONTRACTED = regex.compile(r"n['’ʼ´`]t\b")
+_WITHIN_A_WORD = regex.compile(r"n['’ʼ´`]t\b|[않없]|아니")
 _PARTS = regex.compile(r"\w+")
 
 
 class Negations:
     def __init__(self, language: str) -> None:
         self._words = frozenset(f"{_ALWAYS} {_BY_LANGUAGE.get(language, '')}".split())
-        self._outlines = outline_table(self._words)
+        self._outlines = outline_table([*self._words, *("않" * size for size in range(1, 16))])
         self.holds = lru_cache(maxsize=50_000)(self._holds)
 
     def _holds(self, word: str) -> bool:
         word = word.lower()
-        return bool(_CONTRACTED.search(word)) or not self._words.isdisjoint(_PARTS.findall(word))
+        return bool(_WITHIN_A_WORD.search(word)) or not self._words.isdisjoint(_PARTS.findall(word))
 
     def find(self, batch: Batch, among: Ints) -> Ints:
         """Those of these words that are a negation or hold one, as `won't` and `not-so-good` do."""

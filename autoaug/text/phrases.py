@@ -19,8 +19,13 @@ def folded(phrase: str) -> str:
     return phrase.lower().replace("’", "'")
 
 
+def entry_key(phrase: str) -> str:
+    """An entry in capitals is an abbreviation, and must not match a word: `US` is not `us`."""
+    return phrase if phrase.isupper() else folded(phrase)
+
+
 class Phrases:
-    """A picker of whole phrases in any case, the longest where several start at one word.
+    """A picker of whole phrases, the longest where several start at one word.
 
     An entry is picked even if it holds a digit or a negation, because its table asks for that. It is
     left alone inside an address or a code, a placeholder, a labelled span or a protected term.
@@ -29,12 +34,12 @@ class Phrases:
     def __init__(self, phrases: Iterable[str]) -> None:
         # By first word: how many characters stand before that word, and the whole phrase.
         self._entries: dict[str, list[tuple[int, str]]] = {}
-        ordered = sorted({folded(phrase) for phrase in phrases}, key=lambda phrase: (-len(phrase), phrase))
+        ordered = sorted({entry_key(phrase) for phrase in phrases}, key=lambda phrase: (-len(phrase), phrase))
         batch = Batch(ordered)
         for row in batch.word_count.nonzero()[0].tolist():
             start, end = batch.start[batch.first_word[row]], batch.end[batch.first_word[row]]
             entry = (int(start - batch.row_start[row]), ordered[row])
-            self._entries.setdefault(batch.text[start:end], []).append(entry)
+            self._entries.setdefault(folded(batch.text[start:end]), []).append(entry)
         self._outlines = outline_table(self._entries)
 
     def __call__(self, draw: Draw) -> Picked:
@@ -44,7 +49,7 @@ class Phrases:
             (start - lead, start - lead + len(phrase))
             for start, end in zip(batch.start[likely].tolist(), batch.end[likely].tolist(), strict=True)
             for lead, phrase in self._entries.get(folded(text[start:end]), ())
-            if folded(text[start - lead : start - lead + len(phrase)]) == phrase
+            if phrase in (found := text[start - lead : start - lead + len(phrase)], folded(found))
         ]
         start, end = np.array(matches, np.int64).reshape(-1, 2).T
         first, last = batch.start.searchsorted(start), batch.start.searchsorted(end)

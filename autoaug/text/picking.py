@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from autoaug.text.arrays import Ints, Mask, changes, ranges
+from autoaug.text.arrays import Ints, Mask, changes, encode, ranges
 from autoaug.text.batch import Batch
 from autoaug.text.draws import STRIDE, Keys, derive, uniform
 from autoaug.text.picked import Picked
 from autoaug.text.protection import Protection
+
+_STOPS = np.isin(np.arange(128), encode(".!?\n\t"))
 
 
 @dataclass(slots=True)
@@ -52,10 +54,12 @@ def each_word(draw: Draw) -> Picked:
 
 
 def word_pairs(draw: Draw) -> Picked:
-    """Neighbouring words, two by two."""
+    """Neighbouring words of one sentence, two by two."""
     batch, free = draw.batch, draw.free()
     row = batch.row
-    pairable = free[:-1] & free[1:] & (row[:-1] == row[1:])
+    pairable = (
+        free[:-1] & free[1:] & (row[:-1] == row[1:]) & ~_STOPS.take(batch.codes.take(batch.end[:-1]), mode="clip")
+    )
     # Rows pair off their even or their odd words at random, so that any neighbours can meet.
     phase = batch.first_word + ((draw.per_row(3) < 0.5) & (batch.word_count > 2))
     left = (pairable & ((np.arange(len(row)) - phase.take(row)) & 1 == 0)[:-1]).nonzero()[0]

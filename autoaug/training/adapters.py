@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     import datasets
 
 _VISIT_STRIDE, _RANK_STRIDE = 2**32, 2**52
-_ROW_COLUMN = "autoaug_row"
+_FIT_OPTIONS = ("label_names", "language", "model", "lexicon", "dataset")
 
 
 class AugmentedDataset(Dataset[Any]):
@@ -24,7 +25,7 @@ class AugmentedDataset(Dataset[Any]):
 
     `rows` is a list, a torch or Hugging Face dataset or a DataFrame, whose rows are dicts, (text, label)
     pairs or strings. `policy` is an augmenter, or a policy to fit on these rows. With a `tokenizer`, each
-    row also gets its tokens, and further keywords go to the tokenizer.
+    row also gets its tokens. The keywords of `Policy.fit` go to it, and any others to the tokenizer.
     """
 
     def __init__(
@@ -36,19 +37,24 @@ class AugmentedDataset(Dataset[Any]):
         text: str | int = "text",
         label: str | int = "label",
         seed: int = 0,
-        **tokenizer_options: Any,
+        **options: Any,
     ) -> None:
-        if tokenizer_options and tokenizer is None:
-            raise TypeError(f"Without a tokenizer there is no use for {listed(tokenizer_options)}.")
-        self._rows = rows.to_dict("records") if hasattr(rows, "iloc") else rows
+        fit_options = {name: options.pop(name) for name in _FIT_OPTIONS if name in options}
+        if stray := [*(options if tokenizer is None else ()), *(fit_options if isinstance(policy, Augmenter) else ())]:
+            raise UserError(f"There is no use for {listed(stray)} without a tokenizer, or with a fitted augmenter.")
+        if isinstance(rows, str | os.PathLike | Mapping) or not hasattr(rows, "__len__"):
+            raise UserError(f"Pass the training rows as a list, a dataset or a DataFrame, not a {type(rows).__name__}.")
+        if hasattr(rows, "iloc"):
+            rows = rows.to_dict("records") if rows.ndim == 2 else rows.tolist()
+        self._rows = rows
         self._tokenizer, self._seed = tokenizer, seed
         self._tokenizer_options = {
             "truncation": True,
             "padding": True,
             "return_tensors": "pt",
-        } | tokenizer_options
+        } | options
         self._text, self._label = self._columns(text, label)
-        self._augment = policy if isinstance(policy, Augmenter) else self._fitted(policy)
+        self._augment = policy if isinstance(policy, Augmenter) else self._fitted(policy, fit_options)
         # How often each row has been read. It lives in shared memory, because workers, persistent or not,
         # hold copies of everything else, and nothing tells them reliably that an epoch has begun.
         self._visits = torch.zeros(len(self._rows), dtype=torch.int64).share_memory_()
@@ -56,20 +62,26 @@ class AugmentedDataset(Dataset[Any]):
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __getitem__(self, index: int) -> Any:
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return self.__getitems__(range(len(self))[index])
         return self.__getitems__([index])[0]
 
     def __getitems__(self, indices: Sequence[int]) -> list[Any]:
-        indices = [range(len(self))[index] for index in indices]
-        rows = self._fetch(indices)
-        texts = self._drawn(*self._texts_and_labels(rows), indices)
+        rows, texts, tokens = self.draw(indices)
         if self._tokenizer is None:
             return [self._with_text(row, text) for row, text in zip(rows, texts, strict=True)]
-        tokens = self._tokenizer(texts, **self._tokenizer_options)
         return [
             self._as_dict(row, text) | {name: values[n] for name, values in tokens.items()}
             for n, (row, text) in enumerate(zip(rows, texts, strict=True))
         ]
+
+    def draw(self, indices: Sequence[int]) -> tuple[list[Any], list[str], Mapping[str, Any]]:
+        """The stored rows, their next texts, and those texts' tokens."""
+        indices = [range(len(self))[index] for index in indices]
+        rows = self._fetch(indices)
+        texts = self._drawn(*self._texts_and_labels(rows), indices)
+        return rows, texts, self._tokenizer(texts, **self._tokenizer_options) if self._tokenizer and texts else {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -109,11 +121,11 @@ class AugmentedDataset(Dataset[Any]):
         texts = rows if self._text is None else [row[self._text] for row in rows]
         return texts, None if self._label is None else [row[self._label] for row in rows]
 
-    def _fitted(self, policy: Policy | StrPath) -> Augmenter:
+    def _fitted(self, policy: Policy | StrPath, options: dict[str, Any]) -> Augmenter:
         policy = policy if isinstance(policy, Policy) else Policy.load(policy)
         names = getattr(getattr(self._rows, "features", {}).get(self._label), "names", None)
         texts, labels = self._texts_and_labels(self._fetch(list(range(len(self._rows)))) if policy.learns else [])
-        return policy.fit(texts, labels, label_names=names)
+        return policy.fit(texts, labels, **(options if "dataset" in options else {"label_names": names} | options))
 
     def _with_text(self, row: Any, text: str) -> Any:
         if isinstance(row, Mapping):
@@ -130,26 +142,23 @@ def augment_dataset(
     rows: "datasets.Dataset", policy: Augmenter | Policy | StrPath, **options: Any
 ) -> "datasets.Dataset":
     """As `AugmentedDataset`, for code that needs a real `datasets.Dataset`. It works in a Trainer too."""
+    if not hasattr(rows, "add_column"):
+        raise UserError(f"This takes a datasets.Dataset, not a {type(rows).__name__}. AugmentedDataset takes any rows.")
     source = AugmentedDataset(rows, policy, **options)
-    # A transform is not told which rows it has, so they carry their index. A Trainer drops every column
-    # that its model does not take, so with a tokenizer the index travels under a name that it does.
-    column = _ROW_COLUMN if options.get("tokenizer") is None else "input_ids"
-    indexed = rows.with_format(None).remove_columns([column] if column in rows.column_names else [])
-    return indexed.add_column(column, list(range(len(rows)))).with_transform(
-        _Transform(source, column, indexed.column_names)
-    )
+    # A transform is not told which rows it has, so the text column holds each row's index instead. Should the
+    # transform be lost, as `with_format` loses it, training then fails and does not quietly go unaugmented.
+    # A Trainer drops every column that its model does not take, so `input_ids` holds the index as well.
+    carriers = [options.get("text", "text"), *(["input_ids"] if options.get("tokenizer") is not None else [])]
+    stored = rows.with_format(None)
+    for name in carriers:
+        stored = stored.add_column(f"{name} index", list(range(len(rows))))
+        stored = stored.remove_columns([name] if name in rows.column_names else []).rename_column(f"{name} index", name)
+    return stored.with_transform(partial(_transform, source, carriers))
 
 
-class _Transform:
-    def __init__(self, source: AugmentedDataset, column: str, stored: list[str]) -> None:
-        self._source, self._column, self._stored = source, column, set(stored)
-
-    def __call__(self, batch: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        if self._column not in batch:
-            raise UserError(
-                "Augmented rows can only be read whole, as in rows[:8]['text']. For a Trainer, pass tokenizer=."
-            )
-        rows = self._source.__getitems__(batch[self._column])
-        # Columns that were removed stay removed; what the tokenizer adds was never a column.
-        gone = self._stored - batch.keys()
-        return {name: [row[name] for row in rows] for name in (rows[0] if rows else ()) if name not in gone}
+def _transform(source: AugmentedDataset, carriers: list[str], batch: dict[str, Any]) -> dict[str, Any]:
+    indices = next((batch[name] for name in carriers if name in batch), None)
+    if indices is None:
+        return batch
+    _, texts, tokens = source.draw(indices)
+    return {**batch, **({carriers[0]: texts} if carriers[0] in batch else {}), **tokens}

@@ -77,6 +77,8 @@ def apply_policy(
     originals: bool = True,
 ) -> Summary:
     kind = file_format(out)
+    if out.is_dir():
+        raise UserError(f"{out}: this is a folder. Name a file with --out.")
     config = load_config(dataset) if dataset else None
     inputs = (
         [file, *(source.file for source in (config.train, config.test) if source and source.file)] if config else [file]

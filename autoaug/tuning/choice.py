@@ -46,7 +46,7 @@ class Evidence:
         points = _POINTS_PER_NAT * saved
         seen = weights @ points
         noise = weights**2 @ (points - seen) ** 2 + _ERROR**2
-        mean, spread = self.prior(self.policies[trial], weights @ self.proxy[0])
+        mean, spread = self.prior(self.policies[trial], float(weights @ self.proxy[0]))
         return float(mean + spread**2 / (spread**2 + noise) * (seen - mean))
 
     def shortlist(self, rows: Mask | None = None) -> list[int]:

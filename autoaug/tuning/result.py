@@ -20,6 +20,7 @@ class Result:
     gain: float
     interval: tuple[float, float]
     rows_to_settle: int | None
+    seeds_to_settle: int | None
     measured_on: MeasuredOn
     measured_rows: int
     seeds: int

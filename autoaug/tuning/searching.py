@@ -60,7 +60,7 @@ def search(
     with progress_bar(progress) as bar, ExitStack() as stack:
         plan = make_plan(Setting(data, bar, seed, started), asked, first)
         folder = stack.enter_context(_run_folder(out))
-        study = Study(stack.enter_context(stored_study(folder, _identity(plan))), plan.space, seed)
+        study = Study(stack.enter_context(stored_study(folder, _identity(plan, trainer))), plan.space, seed)
         run = _Search(plan, study, Trainings(trainer, bar, folder / "trainings"), own_trainer=trainer is not None)
         evidence = run.gather(trials, started + 60 * minutes if minutes else math.inf)
         chosen = study.policies[evidence.choice()]
@@ -170,8 +170,8 @@ def _run_folder(out: StrPath | None) -> Iterator[Path]:
         yield folder
 
 
-def _identity(plan: Plan) -> dict[str, object]:
-    """All that the trials depend on, under the names that a refusal gives."""
+def _identity(plan: Plan, trainer: Trainer | None) -> dict[str, object]:
+    """All that the result depends on but the test rows, under the names that a refusal gives."""
     config = plan.setting.dataset.config
     return {
         "training rows": plan.rows.digest,
@@ -180,6 +180,7 @@ def _identity(plan: Plan) -> dict[str, object]:
         "starting policy": plan.start and digest(plan.start.to_dict()["sub_policies"]),
         "settings": digest([plan.settings.model_dump(), config.training.model_dump(), config.search.folds]),
         "metric": plan.setting.metric.title,
+        "trainer": trainer and getattr(trainer, "__name__", type(trainer).__name__),
     }
 
 

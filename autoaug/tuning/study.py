@@ -10,6 +10,7 @@ from urllib.parse import quote
 import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from sqlalchemy.exc import DatabaseError
 
 from autoaug.errors import UserError
 from autoaug.policy import Policy
@@ -89,7 +90,11 @@ def stored_study(folder: Path, identity: dict[str, Any]) -> Iterator[optuna.Stud
     """The folder's study. `identity` holds what the trials depend on: a study made with another is refused."""
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    storage = optuna.storages.RDBStorage(f"sqlite:///{quote(str(folder.resolve() / 'study.db'))}")
+    try:
+        storage = optuna.storages.RDBStorage(f"sqlite:///{quote(str(folder.resolve() / 'study.db'))}")
+    except (DatabaseError, RuntimeError) as error:
+        cause = getattr(error, "orig", error)
+        raise UserError(f"{folder}: its study.db cannot be opened ({cause}). Name another folder with --out.") from None
     try:
         study = optuna.create_study(storage=storage, study_name="autoaug", direction="maximize", load_if_exists=True)
         identity = {"format": RUN_FORMAT, **identity}

@@ -9,7 +9,7 @@ import numpy as np
 from autoaug.data.config import Training
 from autoaug.data.split import Ints, Split
 
-_FEWEST_STEPS, _MOST_STEPS = 40, 3000
+_MOST_STEPS = 3000
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class Recipe:
     def for_rows(cls, rows: int, given: Training, *, balanced: bool) -> Self:
         """By default six passes over a small set and three over a large one, within fixed bounds."""
         steps = math.ceil(max(6 * min(rows, 1000), 3 * rows) / given.batch_size)
-        steps = given.steps or min(max(steps, _FEWEST_STEPS), _MOST_STEPS)
+        # A few rows need more passes: sixty were still learning after forty steps.
+        fewest = min(max(rows, 40), 60)
+        steps = given.steps or min(max(steps, fewest), _MOST_STEPS)
         return cls(steps, given.lr, given.batch_size, given.max_length, balanced)
 
     def draws(self, train: Split, seed: int) -> Ints:

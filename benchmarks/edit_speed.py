@@ -80,7 +80,8 @@ FAST_PEERS = {
 
 def short_texts(data: Path) -> Iterator[str]:
     """Real sentences, each with its first word taken from another so that none comes twice."""
-    sentences = [row["text"] for row in read(data, "sst5", "train")]
+    # nlpaug's crop fails on shorter ones.
+    sentences = [row["text"] for row in read(data, "sst5", "train") if len(row["text"].split()) > 4]
     rng = random.Random(0)
     while True:
         yield f"{rng.choice(sentences).split()[0]} {rng.choice(sentences).partition(' ')[2]}"

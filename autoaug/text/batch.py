@@ -9,7 +9,7 @@ from autoaug.text.arrays import Ints, Mask, changes, encode, lengths, ranges
 from autoaug.text.characters import INSIDE, JOINER, LETTER, UNSPACED, classify
 
 # Large enough to spread NumPy's cost per call, small enough to stay in the processor's cache.
-CHUNK_CHARACTERS = 100_000
+CHUNK_CHARACTERS = 200_000
 
 
 class Batch:

@@ -23,7 +23,8 @@ JOINER = 64  # binds two runs of letters into one word
 GLUE = 128  # before a letter, a sign of an address, a handle, a path or a code
 UNSPACED = 256  # of a script that puts no spaces between words
 INSIDE = 512  # continues a grapheme cluster; in the table, is able to
-_UNSEEN = 1024
+STOP = 1024  # may end a sentence
+_UNSEEN = 2048
 
 _PATTERNS = {
     LETTER: r"[\p{L}\p{N}]",
@@ -33,6 +34,7 @@ _PATTERNS = {
     OPENER: r"[\p{Ps}\p{Pi}\"'¿¡]",
     DIGIT: r"\p{N}",
     JOINER: r"['’ʼ´`\-‐‑\u00ad]",
+    STOP: r"[.!?…؟।。！？\n\t]",
     GLUE: r"[@#/\\_=%$&.:]",
     UNSPACED: r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
     r"ー\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f]",

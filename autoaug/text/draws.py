@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,5 +34,6 @@ def uniform(keys: Keys) -> NDArray[np.float64]:
 def row_keys(texts: Sequence[str], ids: NDArray[np.int64], seed: int) -> Keys:
     # The content counts too: otherwise a caller who sends one text at a time, always as row 0,
     # would get the same decisions for every text.
-    content = np.array([zlib.crc32(text.encode("utf-8", "surrogatepass")) for text in texts], np.uint64)
+    encoded = map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass"))
+    content = np.fromiter(map(zlib.crc32, encoded), np.int64, len(texts)).view(np.uint64)
     return derive(derive(content, seed) + ids.view(np.uint64) * STRIDE, 0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autoaug.text.arrays import Ints, Pieces, decode, ranges
+from autoaug.text.arrays import Ints, Pieces, changes, decode, ranges
 from autoaug.text.batch import Batch
 
 
@@ -50,9 +50,13 @@ def apply(batch: Batch, edits: Edits) -> list[str]:
         codes = batch.codes.copy()
         codes[ranges(edits.start, removed)] = fill
     text = decode(codes)
-    # Splitting is quicker than slicing, and right unless a row has line breaks of its own.
-    lines = text.split("\n", len(batch.texts) + 1)
-    if not lines[-1]:
+    # Where most rows have changed, splitting is quicker than slicing, and right unless one has line breaks.
+    if 2 * len(edits.start) > len(batch.texts) and not (lines := text.split("\n", len(batch.texts) + 1))[-1]:
         return lines[1:-1]
-    ends = edits.moved(batch.row_end).tolist()
-    return [text[before + 1 : end] for before, end in zip([0, *ends], ends, strict=False)]
+    rows = batch.row_end.searchsorted(edits.start)
+    rows = rows[changes(rows)]
+    starts, ends = edits.moved(batch.row_start[rows] - 1) + 1, edits.moved(batch.row_end[rows])
+    texts = list(batch.texts)
+    for row, start, end in zip(rows.tolist(), starts.tolist(), ends.tolist(), strict=True):
+        texts[row] = text[start:end]
+    return texts

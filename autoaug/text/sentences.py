@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from autoaug.text.arrays import Ints, Mask, bounds, changes
-from autoaug.text.characters import INSIDE, SPACE, skip
+from autoaug.text.arrays import Ints, Mask, changes
+from autoaug.text.characters import GLUE, INSIDE, LETTER, SPACE, STOP, skip
 from autoaug.text.draws import uniform
 from autoaug.text.picked import Picked
 from autoaug.text.picking import Draw, some_of_each_row
@@ -13,31 +13,38 @@ from autoaug.text.picking import Draw, some_of_each_row
 _ABBREVIATIONS = "mr mrs ms dr prof st jr sr vs etc inc ltd co corp no fig approx dept gen gov sen rep"
 _NOT_ABBREVIATED = "".join(rf"(?<!\b{word}\.)" for word in [*_ABBREVIATIONS.split(), r"\.[a-z]"])
 _END = re.compile(
-    rf"""[.!?…؟।。！？\n\t](?:
-        (?<=[\n\t]) | (?<=[。！？])[。！？”’」』）]*
-        | ["'”’)\]]*(?=[^\S\n]+\S) (?i:{_NOT_ABBREVIATED}) (?<!\b[A-Z]\.)
-    )""",
+    rf"""[\n\t] | [。！？]+[”’」』）]*
+    | .["'”’)\]]*(?=[^\S\n]+\S) (?i:{_NOT_ABBREVIATED}) (?<!\b[A-Z]\.)""",
     re.VERBOSE,
 )
 
 
-def _sentences(draw: Draw) -> tuple[Picked, Ints, Ints]:
-    """The sentences that have a word, with the index of each one's first word and of the next one's."""
+def _cuts(draw: Draw) -> Ints:
+    """Where a sentence ends inside a row, with more to follow."""
     batch = draw.batch
-    cuts = bounds(_END.finditer(batch.text))[:, 1]
-    cuts = cuts[batch.kinds.take(cuts, mode="clip") & INSIDE == 0]
+    at = batch.places(STOP)
+    row = batch.row_end.searchsorted(at)
+    # Most stops end their row or stand inside a word or an ellipsis, and Python need not look at those.
+    at = at[(at + 1 < batch.row_end[row]) & (at >= batch.row_start[row])]
+    at = at[(batch.codes[at] != ord(".")) | (batch.kinds[at + 1] & (LETTER | GLUE) == 0)]
+    match, text = _END.match, batch.text
+    cuts = np.array([found.end() for place in at.tolist() if (found := match(text, place))], np.int64)
+    cuts = cuts[batch.kinds[cuts] & INSIDE == 0]
     fixed = draw.fixed_spans()
     # No sentence ends inside a protected span.
-    cuts = cuts[np.sort(fixed[:, 0]).searchsorted(cuts) == np.sort(fixed[:, 1]).searchsorted(cuts, "right")]
-    words = batch.start.searchsorted(cuts)
-    worded = changes(words)[1:]
-    start = skip(batch.kinds, cuts[:-1][worded], SPACE)
-    end = skip(batch.kinds, cuts[1:][worded] - 1, SPACE, -1) + 1
-    return (
-        draw.candidates(start, end, batch.row_end.searchsorted(start)),
-        words[:-1][worded],
-        words[1:][worded],
-    )
+    return cuts[np.sort(fixed[:, 0]).searchsorted(cuts) == np.sort(fixed[:, 1]).searchsorted(cuts, "right")]
+
+
+def _sentences(draw: Draw) -> tuple[Picked, Ints, Ints]:
+    """The sentences of rows that have several, with the index of each one's first word and of the next one's."""
+    batch, cuts = draw.batch, _cuts(draw)
+    rows = batch.row_end.searchsorted(cuts)
+    rows = rows[changes(rows)]
+    start, end = (np.sort(np.concatenate([cuts, edge[rows]])) for edge in (batch.row_start, batch.row_end))
+    first, last = batch.start.searchsorted(start), batch.start.searchsorted(end)
+    worded = first < last
+    start, end = skip(batch.kinds, start[worded], SPACE), skip(batch.kinds, end[worded] - 1, SPACE, -1) + 1
+    return draw.candidates(start, end, batch.row_end.searchsorted(start)), first[worded], last[worded]
 
 
 def _without(marked: Mask, first: Ints, last: Ints) -> Mask:

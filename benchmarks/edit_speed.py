@@ -54,7 +54,8 @@ def nlpaug_peers(texts: list[str]) -> dict[str, Callable[[], object]]:
         "word_delete": lambda: naw.RandomWordAug("delete", **words),
         "word_swap": lambda: naw.RandomWordAug("swap", **words),
         "word_blank": lambda: naw.RandomWordAug("substitute", **words),
-        "span_delete": lambda: naw.RandomWordAug("crop", **words),
+        # It raises on a run of one word.
+        "span_delete": lambda: naw.RandomWordAug("crop", aug_min=2, **words),
         "word_split": lambda: naw.SplitAug(**words),
         "synonym_replace": lambda: naw.SynonymAug(**words),
         "tfidf_replace": lambda: tfidf("substitute"),

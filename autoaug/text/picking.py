@@ -87,6 +87,7 @@ def some_of_each_row(draw: Draw, parts: Picked) -> Picked:
     among = np.bincount(row, minlength=len(draw.keys))
     count = draw.count(among)
     count = np.where(count == 1, 2 * ((draw.per_row(3) < 0.5) & (among > 1)), count)
+    parts, row = parts[count[row] > 0], row[count[row] > 0]
     order = np.lexsort((parts.random(), row))
     first = np.maximum.accumulate(np.where(changes(row), np.arange(len(row)), 0))
     return parts[np.sort(order[np.arange(len(row)) - first < count[row]])]

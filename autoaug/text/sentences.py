@@ -22,10 +22,11 @@ _END = re.compile(
 def _cuts(draw: Draw) -> Ints:
     """Where a sentence ends inside a row, with more to follow."""
     batch = draw.batch
-    at = batch.places(STOP)
-    row = batch.row_end.searchsorted(at)
     # Most stops end their row or stand inside a word or an ellipsis, and Python need not look at those.
-    at = at[(at + 1 < batch.row_end[row]) & (at >= batch.row_start[row])]
+    inner = np.ones(len(batch.codes), bool)
+    inner[0] = inner[batch.row_end] = inner[batch.row_end - 1] = False
+    at = batch.places(STOP)
+    at = at[inner[at]]
     at = at[(batch.codes[at] != ord(".")) | (batch.kinds[at + 1] & (LETTER | GLUE) == 0)]
     match, text = _END.match, batch.text
     cuts = np.array([found.end() for place in at.tolist() if (found := match(text, place))], np.int64)

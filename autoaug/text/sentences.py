@@ -1,17 +1,20 @@
 """Finding and drawing sentences."""
 
 import re
+import string
 
 import numpy as np
 
 from autoaug.text.arrays import Ints, Mask, changes
-from autoaug.text.characters import GLUE, INSIDE, LETTER, SPACE, STOP, skip
+from autoaug.text.batch import outline_table
+from autoaug.text.characters import BLANK, GLUE, INSIDE, LETTER, SPACE, STOP, skip
 from autoaug.text.draws import uniform
 from autoaug.text.picked import Picked
 from autoaug.text.picking import Draw, some_of_each_row
 
 _ABBREVIATIONS = "mr mrs ms dr prof st jr sr vs etc inc ltd co corp no fig approx dept gen gov sen rep"
 _NOT_ABBREVIATED = "".join(rf"(?<!\b{word}\.)" for word in [*_ABBREVIATIONS.split(), r"\.[a-z]"])
+_MAY_ABBREVIATE = outline_table([*_ABBREVIATIONS.split(), *string.ascii_lowercase])
 _END = re.compile(
     rf"""[\n\t] | [。！？]+[”’」』）]*
     | .["'”’)\]]*(?=[^\S\n]+\S) (?i:{_NOT_ABBREVIATED}) (?<!\b[A-Z]\.)""",
@@ -28,8 +31,14 @@ def _cuts(draw: Draw) -> Ints:
     at = batch.places(STOP)
     at = at[inner[at]]
     at = at[(batch.codes[at] != ord(".")) | (batch.kinds[at + 1] & (LETTER | GLUE) == 0)]
+    # Nor at the usual case: a stop and one space, after something that cannot be an abbreviation.
+    usual = (batch.kinds[at] & SPACE == 0) & (batch.kinds[at + 1] == SPACE | BLANK) & (batch.kinds[at + 2] & SPACE == 0)
+    if len(batch.end):
+        word = np.maximum(batch.start.searchsorted(at) - 1, 0)
+        usual &= ~_MAY_ABBREVIATE.take(batch.outlines(word)) | (batch.end[word] < at)
     match, text = _END.match, batch.text
-    cuts = np.array([found.end() for place in at.tolist() if (found := match(text, place))], np.int64)
+    others = np.array([found.end() for place in at[~usual].tolist() if (found := match(text, place))], np.int64)
+    cuts = np.sort(np.concatenate([at[usual] + 1, others]))
     cuts = cuts[batch.kinds[cuts] & INSIDE == 0]
     fixed = draw.fixed_spans()
     # No sentence ends inside a protected span.

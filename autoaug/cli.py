@@ -38,25 +38,28 @@ def _options(version: Annotated[bool, Option("--version", help="Print the versio
 
 @app.command()
 def search(
-    dataset: DatasetFile,
+    datasets: Annotated[list[Path], Argument(metavar="DATASET...", help="A dataset.yaml, or several for one policy.")],
     out: Annotated[Path, Option(help="The run folder. The same command resumes it.")] = Path("run"),
     seed: Seed = 0,
     trials: Annotated[int | None, Option(min=1, help="How many policies to try (default 100).")] = None,
     minutes: Annotated[float | None, Option(help="About how long the whole search may take.")] = None,
     space: Annotated[str | None, Option(help="A space file, or the name of a shipped space.")] = None,
     start: Annotated[str | None, Option("--from", metavar="POLICY", help="A policy to try first.")] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="A running Ray cluster: HOST:PORT, or auto.")] = None,
 ) -> None:
     """Find the best policy for a dataset and say whether it helps."""
     from autoaug.report.wording import describe_policy, describe_result, usage
     from autoaug.tuning import searching
 
     try:
-        result = searching.search(dataset, out=out, seed=seed, trials=trials, minutes=minutes, space=space, start=start)
+        result = searching.search(
+            datasets, out=out, seed=seed, trials=trials, minutes=minutes, space=space, start=start, ray=ray
+        )
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise
     saved = f"{result.trials} trials in {result.seconds:.0f} s. Saved in {out}: policy.json, result.json."
-    how = [] if result.verdict == "no gain" else [usage(out / "policy.json", dataset)]
+    how = [] if result.verdict == "no gain" else [usage(out / "policy.json", datasets[0])]
     _say(describe_policy(result.policy), describe_result(result), *how, saved)
 
 

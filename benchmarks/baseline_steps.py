@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import print_table
-from gain_table import SAMPLES, SETS, accuracies, problem
+from common import SETS, accuracies, print_table
+from gain_table import SAMPLES, problem
 
 from autoaug.policy import NO_AUGMENTATION
 from autoaug.scoring.trainings import Training

@@ -10,9 +10,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from autoaug.data.settings import TextSettings
+from autoaug.data.split import Split
 from autoaug.documents import write_json
+from autoaug.progress import progress_bar
+from autoaug.scoring.parts import Part
+from autoaug.scoring.trainings import Training, Trainings
 
 RESULTS = Path(__file__).parent / "results"
+SETS = ["sst2", "sst5", "trec", "agnews", "tweet_emotion", "nicta_piboso", "banking77"]
 MOST_CLASSES = 20
 Row = dict[str, Any]
 
@@ -34,6 +40,29 @@ def few_shot(folder: Path, name: str, per_class: int, sample: int) -> tuple[list
             taken[row["label"]] += 1
             (chosen if taken[row["label"]] <= per_class else spare).append(row)
     return chosen, spare
+
+
+def test_rows(data: Path, name: str, train: list[Row]) -> list[Row]:
+    classes = {row["label"] for row in train}
+    return [row for row in read(data, name, "test") if row["label"] in classes][:1000]
+
+
+def part_of(train: list[Row], held_out: list[Row], **settings: Any) -> Part:
+    classes = sorted({row["label"] for row in train})
+    rows, others = (Split([r["text"] for r in some], [r["label"] for r in some], classes) for some in (train, held_out))
+    return Part(rows, others, TextSettings(**settings))
+
+
+def probabilities(runs: list[Training]) -> list[Any]:
+    """Each training is kept, so no script repeats one."""
+    with progress_bar(shown=False) as progress:
+        return Trainings(None, progress, RESULTS / "trainings").run(runs)
+
+
+def accuracies(runs: list[Training], blocks: int = 1) -> list[list[float]]:
+    """Of each training, on each of so many equal blocks of its held-out rows."""
+    right = [p.argmax(1) == run.part.held_out.targets for run, p in zip(runs, probabilities(runs), strict=True)]
+    return [(100 * rows.reshape(blocks, -1).mean(1)).tolist() for rows in right]
 
 
 def write_dataset(folder: Path, train: Iterable[Row], test: Iterable[Row] | None = None, **keys: Any) -> Path:

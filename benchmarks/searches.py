@@ -1,6 +1,6 @@
 """Whole searches, run as a user runs them. Each cell is kept, so the script resumes.
 
-python benchmarks/searches.py DATA [real] [planted] [shuffled] [large]
+python benchmarks/searches.py DATA [planted] [shuffled] [sizes] [forty] [imbalanced]
 """
 
 import json
@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from common import RESULTS, Row, cell, few_shot, print_table, read, run_command, write_dataset
+from common import RESULTS, Row, cell, few_shot, print_table, read, run_command, test_rows, write_dataset
+from gain_table import prior_without
 
 from autoaug import Policy
 
-REAL = ["sst2", "trec", "tweet_emotion", "banking77"]
+THREE = ["sst2", "trec", "tweet_emotion"]
 HEADER = ["dataset", "rows", "policy: share of rows (magnitude)", "verdict", "baseline", "gain", "interval", "s", "MB"]
 
 
@@ -39,27 +40,32 @@ def line(result: dict[str, Any]) -> list[object]:
     return [result["name"], result["rows"], ", ".join(steps) or "none", result["verdict"], *figures, *cost]
 
 
-def test_rows(data: Path, name: str, train: list[Row]) -> list[Row]:
-    classes = {row["label"] for row in train}
-    return [row for row in read(data, name, "test") if row["label"] in classes][:1000]
+def tested(data: Path, name: str, title: str, train: list[Row]) -> dict[str, Any]:
+    return searched(title, train, test_rows(data, name, train), search={"prior": str(prior_without(name))})
 
 
-def real(data: Path) -> Iterator[dict[str, Any]]:
-    """Default searches on 10 rows of each class, and one on 60 sentences with no test file."""
-    for name in REAL:
-        train, _ = few_shot(data, name, 10, sample=0)
-        yield searched(name, train, test_rows(data, name, train))
-    yield searched("sst2-no-test", few_shot(data, "sst2", 30, sample=0)[0], None)
+def sizes(data: Path) -> Iterator[dict[str, Any]]:
+    for rows in (60, 600, 6000):
+        yield tested(data, "sst2", f"sst2, {rows} rows", read(data, "sst2", "train")[:rows])
 
 
-def large(data: Path) -> Iterator[dict[str, Any]]:
-    yield searched("trec-whole", read(data, "trec", "train"), read(data, "trec", "test"))
+def forty(data: Path) -> Iterator[dict[str, Any]]:
+    for name in THREE:
+        yield tested(data, name, f"{name}, 40 a class", few_shot(data, name, 40, sample=0)[0])
+
+
+def imbalanced(data: Path) -> Iterator[dict[str, Any]]:
+    """Macro-F1 and class-balanced sampling on both sides are the defaults for such rows."""
+    rows = read(data, "sms_spam", "train")
+    ham, spam = ([row for row in rows if row["label"] == label] for label in ("ham", "spam"))
+    yield tested(data, "sms_spam", "sms_spam, 1000 to 20", ham[:1000] + spam[:20])
+    yield tested(data, "atis", "atis", read(data, "atis", "train"))
 
 
 def shuffled(data: Path) -> Iterator[dict[str, Any]]:
     """Short searches on labels that mean nothing. Every other one has a test file, shuffled too."""
     for seed in range(20):
-        name = REAL[seed // 2 % 3]
+        name = THREE[seed // 2 % 3]
         train, _ = few_shot(data, name, 8, sample=seed)
         rng = random.Random(seed)
 
@@ -106,6 +112,6 @@ def planted(data: Path) -> Iterator[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[2:] or ["real", "planted", "shuffled", "large"]:
+    for part in sys.argv[2:] or ["planted", "shuffled", "sizes", "forty", "imbalanced"]:
         print(f"\n{part}\n")
         print_table(HEADER, map(line, globals()[part](Path(sys.argv[1]))))

@@ -7,11 +7,13 @@ levels: 3
 # Each operation is first tried alone, in this order. One that cannot run on a dataset is left out.
 operations:
   class_name: {magnitude: 1}
-  class_keywords: {magnitude: [0.2, 0.8]}
+  class_keywords: {magnitude: [0.1, 0.5]}
+  class_phrase: {magnitude: [0.1, 0.5]}
   class_splice: {magnitude: [0.3, 0.7]}
   word_delete: {magnitude: [0.1, 0.3]}
   word_swap: {magnitude: [0.1, 0.5]}
   keyboard_typo: {magnitude: [0.1, 0.5]}
+  ocr_error: {magnitude: [0.1, 0.5]}
   punctuation_insert: {magnitude: [0.1, 0.3]}
   synonym_replace: {magnitude: [0.1, 0.5]}
   synonym_insert: {magnitude: [0.1, 0.5]}

@@ -5,14 +5,19 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from autoaug import Policy
 from autoaug.cli import main
+from autoaug.models.workers import device
 from autoaug.ops import OPERATIONS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
+on_cpu = pytest.mark.skipif(device().type != "cpu", reason="only a CPU repeats exactly")
 ROOT = Path(__file__).parent.parent
 LEXICON = {"parcel": ["package"], "money back": ["refund"], "big": ["XL"], "很好": ["不错"]}
 
@@ -52,6 +57,20 @@ def write_dataset(folder, train=TRAIN, test=None, **keys):
         keys["test"] = write_jsonl(folder / "test.jsonl", test).name
     (folder / "dataset.yaml").write_text(json.dumps(keys))
     return folder / "dataset.yaml"
+
+
+def linear(rows, augment, held_out, seed):
+    texts = augment(rows.texts * 5, rows.labels * 5, seed=seed)
+    return make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, rows.labels * 5).predict_proba(held_out)
+
+
+def space_file(folder, operations, **keys):
+    (folder / "space.yaml").write_text(json.dumps({"operations": operations, **keys}))
+    return folder / "space.yaml"
+
+
+def outcome(folder):
+    return json.loads((folder / "result.json").read_text()) | {"seconds": 0}
 
 
 @pytest.fixture

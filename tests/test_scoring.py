@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,12 +7,12 @@ from conftest import LABELS, TEST, TEXTS
 from sklearn import metrics
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from autoaug import Policy
+from autoaug import Policy, UserError
 from autoaug.data.config import Training
 from autoaug.data.settings import DEFAULT_MODEL
 from autoaug.data.split import Split
 from autoaug.models.encoder import Encoder
-from autoaug.models.workers import device, run_all
+from autoaug.models.workers import run_all
 from autoaug.policy import NO_AUGMENTATION
 from autoaug.scoring.comparison import Predictions, compare
 from autoaug.scoring.finetune import fine_tune
@@ -69,6 +71,15 @@ def test_agreeing_on_a_few_rows_settles_nothing():
     assert found.rows_to_settle > 20
 
 
+@pytest.mark.parametrize(("gain", "rows", "least_kept", "most_kept"), [(10, 30, 0, 0.7), (30, 600, 0.9, 1)])
+def test_a_cross_validated_gain_is_drawn_toward_zero_by_its_noise(gain, rows, least_kept, most_kept):
+    tested = simulated(np.random.default_rng(1), gain, rows, seeds=1, seed_noise=0)
+    plain, folded = compare(ACCURACY, tested), compare(ACCURACY, replace(tested, part=np.arange(rows) % 5))
+    assert least_kept < folded.gain / plain.gain < most_kept
+    assert folded.interval[0] < folded.gain < folded.interval[1]
+    assert folded.verdict == plain.verdict
+
+
 def test_draws_pass_over_rows_or_classes_evenly():
     rows = Split(list("abcdefghij"), [0] * 9 + [1], [0, 1])
     assert np.bincount(Recipe(10, None, 16, 128, False).draws(rows, 0)).tolist() == [16] * 10
@@ -116,6 +127,23 @@ def test_a_failed_job_is_raised_and_torch_keeps_its_threads():
     assert torch.get_num_threads() == threads
 
 
-@pytest.mark.skipif(not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a GPU")
-def test_a_gpu_is_used_when_there_is_one():
-    assert Encoder(DEFAULT_MODEL).embed(TEXTS, 128).device.type == device().type != "cpu"
+def test_running_out_of_memory_makes_the_batch_smaller_and_keeps_the_result(monkeypatch):
+    def trained():
+        recipe = Recipe(3, None, 16, 128, False)
+        return fine_tune(DEFAULT_MODEL, recipe, TRAIN, NO_AUGMENTATION.fit([]), TEXTS, 0, lambda: None)
+
+    def vectors(self, rows, model=None, original=Encoder.vectors):
+        calls.append(len(rows))
+        # The fourth call fails too, when part of a step's gradient has been added already.
+        if len(rows) > room or len(calls) == 4:
+            raise torch.OutOfMemoryError
+        return original(self, rows, model)
+
+    monkeypatch.setattr("autoaug.models.encoder.has_bf16", lambda: False)
+    roomy, calls, room = trained(), [], 5
+    monkeypatch.setattr(Encoder, "vectors", vectors)
+    assert trained() == pytest.approx(roomy, abs=1e-3)
+    assert calls[:5] == [16, 8, 4, 4, 2]
+    room = 0
+    with pytest.raises(UserError, match="max_length"):
+        trained()

@@ -10,32 +10,32 @@ import numpy as np
 import optuna
 import pytest
 import torch
-from conftest import LABELS, LEXICON, TEST, TRAIN, one_step, read_jsonl, write_dataset
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from conftest import (
+    LABELS,
+    LEXICON,
+    TEST,
+    TEXTS,
+    TRAIN,
+    linear,
+    on_cpu,
+    one_step,
+    outcome,
+    read_jsonl,
+    space_file,
+    write_dataset,
+)
 
 from autoaug import Policy, UserError, evaluate, operation, search
 from autoaug.augmenter import Augmenter
+from autoaug.data.settings import TextSettings
 from autoaug.models.encoder import Encoder
-from autoaug.models.workers import device
 from autoaug.ops import OPERATIONS
+from autoaug.policy import make_corpus
 from autoaug.scoring.proxy import Proxy
-from autoaug.tuning.choice import Evidence
-from autoaug.tuning.prior import Prior
+from autoaug.tuning.choice import Chooser, Evidence
+from autoaug.tuning.prior import GainTable, Prior
 
 CLASSES = sorted(set(LABELS))
-on_cpu = pytest.mark.skipif(device().type != "cpu", reason="only a CPU repeats exactly")
-
-
-def linear(rows, augment, held_out, seed):
-    texts = augment(rows.texts * 5, rows.labels * 5, seed=seed)
-    return make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, rows.labels * 5).predict_proba(held_out)
-
-
-def space_file(folder, operations, **keys):
-    (folder / "space.yaml").write_text(json.dumps({"operations": operations, **keys}))
-    return folder / "space.yaml"
 
 
 def trials(folder):
@@ -43,8 +43,10 @@ def trials(folder):
     return [(trial.params, trial.value, trial.state) for trial in study.trials]
 
 
-def outcome(folder):
-    return json.loads((folder / "result.json").read_text()) | {"seconds": 0}
+def chooser_over(policies, losses, labels=LABELS, rows=32, **keys):
+    prior = Prior.of(GainTable.load(), "clean", make_corpus(TEXTS, labels, TextSettings()), rows)
+    evidence = Evidence(np.full(50, 0.02), np.arange(50) // 10, prior, **keys)
+    return Chooser([], [evidence]).over([Policy(sub_policies=()), *policies], np.array(losses))
 
 
 @pytest.fixture(scope="module")
@@ -165,7 +167,7 @@ def test_a_reloaded_policy_makes_the_rows_that_were_measured(tmp_path, monkeypat
         calls.append((texts, labels, options, call(self, texts, labels, **options)))
         return calls[-1][-1]
 
-    monkeypatch.setattr(Evidence, "choice", lambda *_: 1)
+    monkeypatch.setattr(Chooser, "choice", lambda *_: 1)
     with monkeypatch.context() as patch:
         patch.setattr(Augmenter, "__call__", recorded)
         search(dataset, out=tmp_path / "run", start=start, trials=2, progress=False)
@@ -188,18 +190,105 @@ def test_an_operation_that_flips_labels_is_avoided(tmp_path, own_operations):
     assert (result.policy.sub_policies, result.verdict, result.gain) == ((), "no gain", 0)
 
 
-def test_without_a_test_file_a_fold_has_no_say_in_its_own_policy():
+def test_a_reported_fold_has_no_say_in_its_own_policy():
     lucky = np.r_[np.full(10, -3.0), np.full(40, 0.02)]
-    policies, losses = [Policy(sub_policies=()), one_step("word_swap")], [np.full(50, 3.0), 3 + lucky]
-    evidence = Evidence(policies, losses, np.full(50, 0.02), Prior(classes=30, novelty=1))
-    assert evidence.choice() == 1
-    assert evidence.choice(np.arange(50) >= 10) == 0
+    chooser = chooser_over([one_step("word_swap")], [np.full(50, 3.0), 3 + lucky])
+    assert (chooser.choice(), chooser.choice(without=0), chooser.choice(without=1)) == (1, 0, 1)
 
 
-@pytest.mark.parametrize(("loss", "novelty", "choice"), [(0.6, 1, 2), (0.02, 1, 0), (0.6, 0, 0)])
-def test_when_the_folds_say_nothing_the_prior_decides(loss, novelty, choice):
-    policies = [Policy(sub_policies=()), one_step("word_swap"), one_step("class_name", 1, 0.2)]
-    assert Evidence(policies, [np.full(50, loss)] * 3, np.full(50, 0.02), Prior(2, novelty)).choice() == choice
+@pytest.mark.parametrize(
+    ("loss", "labels", "rows", "choice"),
+    [(1.2, LABELS, 32, 2), (0.02, LABELS, 32, 0), (1.2, LABELS, 3200, 0), (1.2, [0, 1, 2, 3] * 8, 32, 0)],
+)
+def test_when_the_folds_say_nothing_the_prior_decides(loss, labels, rows, choice):
+    policies = [one_step("word_swap"), one_step("class_name", 1, 0.2)]
+    assert chooser_over(policies, [np.full(50, loss)] * 3, labels, rows).choice() == choice
+
+
+def test_a_gain_on_a_subsample_counts_for_less_and_a_loss_does_not():
+    def expected(saved, searched):
+        losses = [np.full(50, 1.0), np.full(50, 1 - saved)]
+        return chooser_over([one_step("word_swap")], losses, searched=searched).expected_gain(1)
+
+    assert expected(0.2, searched=0.2) < expected(0.2, searched=1) / 2
+    assert expected(-0.2, searched=0.2) == expected(-0.2, searched=1)
+
+
+def test_a_search_starts_from_the_shipped_policy_or_the_users_table(finished, tmp_path):
+    def second(folder):
+        study = optuna.load_study(study_name=None, storage=f"sqlite:///{folder}/study.db")
+        return Policy.from_dict(study.trials[1].user_attrs["policy"]).sub_policies
+
+    assert second(finished[0] / "run") == Policy.load("general").sub_policies
+    own = one_step("word_swap", 0.2, 0.3)
+    gains = {"names": ["up", "down"], "headroom": 0.5, "clean": {"swap": 9}, "robust": {"swap": 9}}
+    table = {"rows_per_class": 10, "policies": {"swap": own.to_dict()}, "datasets": {"earlier": gains}}
+    (tmp_path / "table.json").write_text(json.dumps(table))
+    dataset = write_dataset(tmp_path, search={"prior": "table.json", "trials": 2, "folds": 2})
+    assert search(dataset, out=tmp_path / "run", progress=False).policy.sub_policies == own.sub_policies
+
+
+def test_several_datasets_get_one_policy_that_suits_all(tmp_path, command):
+    coded = [row | {"label": CLASSES.index(row["label"])} for row in TEST[:40]]
+    files = [write_dataset(tmp_path / "named", test=TEST), write_dataset(tmp_path / "coded", coded)]
+    code, printed, said = command("search", *files, "--out", tmp_path / "run")
+    result = outcome(tmp_path / "run")
+    assert (code, result["rows"], result["measured_on"]) == (0, 72, "test and cross-validation")
+    assert f"{files[1]}: Left out class_name" in said
+    assert "class_name" not in (tmp_path / "run/policy.json").read_text()
+    assert result["gain"] == pytest.approx(np.mean([result["breakdown"][str(file)]["gain"] for file in files]))
+    assert all(f"{file}: baseline" in printed for file in files)
+    assert {row["dataset"] for row in read_jsonl(tmp_path / "run/predictions.jsonl")} == set(map(str, files))
+    assert "count twice" in command("search", files[0], files[0], "--out", tmp_path / "other")[2]
+
+
+def test_the_robust_objective_also_scores_noisy_copies(tmp_path):
+    def measured(**keys):
+        dataset = write_dataset(tmp_path, test=TEST, **keys)
+        return evaluate(one_step("keyboard_typo"), dataset, trainer=linear, out=tmp_path, progress=False)
+
+    plain, robust = measured(), measured(objective="robust")
+    clean, noisy = robust.breakdown["clean"], robust.breakdown["noisy"]
+    assert (clean.baseline, clean.gain) == (plain.baseline, plain.gain)
+    assert noisy.baseline < clean.baseline
+    assert robust.gain == pytest.approx((clean.gain + noisy.gain) / 2)
+    rows = read_jsonl(tmp_path / "evaluation-predictions.jsonl")
+    assert [row["text"] for row in rows if not row["noisy"]] == [row["text"] for row in TEST]
+    found = search(write_dataset(tmp_path, objective="robust"), trainer=linear, progress=False)
+    assert (found.measured_rows, list(found.breakdown)) == (64, ["clean", "noisy"])
+
+
+def test_training_as_the_proxy_drops_poor_trials_after_two_folds(tmp_path):
+    calls = []
+
+    def trainer(rows, augment, held_out, seed):
+        calls.append(seed)
+        return linear(rows, augment, held_out, seed)
+
+    dataset = write_dataset(tmp_path, test=TEST, space="taa", search={"proxy": "finetune", "folds": 4, "trials": 20})
+    result = search(dataset, out=tmp_path / "run", trainer=trainer, progress=False)
+    dropped = sum(state == optuna.trial.TrialState.PRUNED for *_, state in trials(tmp_path / "run"))
+    assert (result.trials, dropped > 0) == (20, True)
+    assert len(calls) == 4 * 20 - 2 * dropped + (8 if result.policy.steps else 1)
+
+
+@on_cpu
+def test_fine_tuned_trials_repeat_whatever_order_they_end_in(tmp_path):
+    dataset = write_dataset(tmp_path, space="taa", training={"steps": 1}, search={"proxy": "finetune", "folds": 2})
+    for out, counts in {"once": [11], "twice": [9, 11]}.items():
+        for count in counts:
+            search(dataset, out=tmp_path / out, trials=count, progress=False)
+    assert sorted(map(str, trials(tmp_path / "once"))) == sorted(map(str, trials(tmp_path / "twice")))
+
+
+def test_a_failed_trial_is_run_again_once_it_is_mended(tmp_path):
+    def broken(*_):
+        raise MemoryError("too little")
+
+    dataset = write_dataset(tmp_path, space="taa", search={"proxy": "finetune", "folds": 2, "trials": 3})
+    with pytest.raises(MemoryError):
+        search(dataset, out=tmp_path / "run", trainer=broken, progress=False)
+    assert search(dataset, out=tmp_path / "run", trainer=linear, progress=False).trials == 3
 
 
 def test_bare_codes_other_languages_and_small_classes_are_explained(tmp_path):

@@ -90,6 +90,15 @@ class Budget(Document):
     minutes: PositiveFloat | None = None
     folds: int = Field(5, ge=2)
     rows: int = Field(1000, ge=20)
+    prior: Path | None = None
+    proxy: Literal["frozen", "finetune"] = "frozen"
+    cpus_per_trial: PositiveFloat = 1
+    gpus_per_trial: float | None = Field(None, ge=0, le=1)
+
+    @field_validator("prior")
+    @classmethod
+    def _prior_path(cls, prior: Path | None, info: ValidationInfo) -> Path | None:
+        return prior and beside(prior, info)
 
 
 class DatasetConfig(TextSettings):
@@ -99,6 +108,7 @@ class DatasetConfig(TextSettings):
     label: str = "label"
     group: str | None = None
     metric: MetricChoice | None = None
+    objective: Literal["clean", "robust"] = "clean"
     training: Training = Training.model_construct()
     space: str = "default"
     search: Budget = Budget.model_construct()

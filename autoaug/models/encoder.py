@@ -13,17 +13,19 @@ from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTo
 from transformers.utils import logging
 
 from autoaug.errors import UserError
-from autoaug.models.workers import device, has_bf16, run_all, stop_if_cancelled
+from autoaug.models.workers import device, has_bf16, in_pieces, run_all, stop_if_cancelled, to_device
 
 Tokens = Sequence[int]
 # Attention costs the square of a packed line's width, and narrow lines leave more gaps.
 _LINE_WIDTH = 48
 _TOKENS_PER_BATCH = 1024
+# On a cluster's worker: where each of the driver's model folders has been copied to.
+COPIED_FOLDERS: dict[str, str] = {}
 
 
 class Encoder:
     def __init__(self, name: str) -> None:
-        self.tokenizer, self.model = _load(name)
+        self.tokenizer, self.model = _load(COPIED_FOLDERS.get(name, name))
         self._tokenizer_lock = threading.Lock()
         self._pad = self.tokenizer.pad_token_id or 0
         # RoBERTa's family counts positions from just past its padding token.
@@ -74,9 +76,12 @@ class Encoder:
         vectors = torch.empty(len(rows), self.width, device=device())
 
         def fill(batch: Any) -> None:
+            def some(piece: slice) -> None:
+                vectors[to_device(batch[piece])] = self.vectors([rows[n] for n in batch[piece]], model)
+
             stop_if_cancelled()
             with torch.no_grad():
-                vectors[batch] = self.vectors([rows[n] for n in batch], model)
+                in_pieces(some, len(batch), len(batch))
 
         run_all(fill, batches)
         return vectors
@@ -95,7 +100,7 @@ class Encoder:
                 grid[0, y, x : x + size], grid[1, y, x : x + size] = rows[n], n
                 grid[2, y, x : x + size] += np.arange(size)
                 x += size
-        tokens, owner, position = torch.from_numpy(grid).to(device())
+        tokens, owner, position = to_device(grid)
         if not packed:
             return model(input_ids=tokens, attention_mask=(owner >= 0).long())[0], owner
         mask = torch.where(owner[:, None, :, None] == owner[:, None, None, :], 0.0, -1e9)

@@ -15,6 +15,8 @@ from autoaug.text.negations import negations
 _MOST_WORDS = 16_000
 # A centroid has settled long before this many rows.
 _MOST_ROWS = 64
+# The model sees the rows anyway, so keywords teach it most when they lean toward the name.
+_ROWS_AGAINST_NAME = 0.5
 
 
 @lru_cache(maxsize=2)
@@ -49,7 +51,7 @@ def class_keywords(
     with one_thread():
         # Centring takes away what all classes share, such as their domain.
         centroids = torch.stack([part.mean(0) for part in rows.split([len(sample) for sample in samples])])
-        aims = normalize(centroids - centroids.mean(0))
+        aims = _ROWS_AGAINST_NAME * normalize(centroids - centroids.mean(0))
         aims[named] += normalize(titles - titles.mean(0))
         closeness = normalize(aims) @ vectors.T
         own = closeness >= closeness.max(0).values

@@ -12,6 +12,20 @@ from autoaug.text.batch import Batch
 from autoaug.text.characters import SPACE, UNSPACED
 
 MOST_KEYWORDS = 100
+_REACH = f"how far the choice reaches: 0.1 is the {MOST_KEYWORDS // 10} nearest words, 1 the {MOST_KEYWORDS}"
+# Every class gets the same phrases, so the model learns to find the keyword among words that say nothing.
+_PHRASES = (
+    "it was {}",
+    "this is about {}",
+    "so {}",
+    "a story of {}",
+    "that is really {} .",
+    "they talk about {} again",
+    "what a {} day",
+    "i think it is {}",
+    "the {} of it",
+    "there is some {} here .",
+)
 
 
 def _cut(rows: Rows, texts: Sequence[str], *, at_least: int) -> Ints:
@@ -59,23 +73,23 @@ def class_name(rows: Rows, names: Mapping[str, str | None]) -> list[str]:
     ]
 
 
-@operation(
-    rewrites=True,
-    learn=keywords,
-    needs=("labels", "model"),
-    languages=("en",),
-    magnitude=f"how far the choice reaches: 0.1 is the {MOST_KEYWORDS // 10} nearest words, 1 the {MOST_KEYWORDS}",
-)
-def class_keywords(rows: Rows, keywords: Mapping[str, Sequence[str]]) -> list[str]:
-    """Uses one to three words that the encoder finds typical of the class as the text."""
+def _drawn_keywords(rows: Rows, keywords: Mapping[str, Sequence[str]]) -> list[str | None]:
     options = [keywords[label] for label in rows.labels]
-    reach = np.ceil(rows.magnitude * lengths(options)).astype(np.int64)
-    ranks = np.stack([rows.integers(reach) for _ in range(3)], axis=1).tolist()
-    counts = (rows.integers(3) + 1).tolist()
-    return [
-        " ".join(dict.fromkeys(words[rank] for rank in some[:count])) if words else text
-        for text, words, some, count in zip(rows.texts, options, ranks, counts, strict=True)
-    ]
+    ranks = rows.integers(np.ceil(rows.magnitude * lengths(options)).astype(np.int64)).tolist()
+    return [words[rank] if words else None for words, rank in zip(options, ranks, strict=True)]
+
+
+@operation(rewrites=True, learn=keywords, needs=("labels", "model"), languages=("en",), magnitude=_REACH)
+def class_keywords(rows: Rows, keywords: Mapping[str, Sequence[str]]) -> list[str]:
+    """Uses a word that the encoder finds typical of the class as the text."""
+    return [word or text for text, word in zip(rows.texts, _drawn_keywords(rows, keywords), strict=True)]
+
+
+@operation(rewrites=True, learn=keywords, needs=("labels", "model"), languages=("en",), magnitude=_REACH)
+def class_phrase(rows: Rows, keywords: Mapping[str, Sequence[str]]) -> list[str]:
+    """Uses a short stock phrase around a word that is typical of the class as the text."""
+    drawn = zip(rows.texts, _drawn_keywords(rows, keywords), rows.integers(len(_PHRASES)).tolist(), strict=True)
+    return [_PHRASES[n].format(word) if word else text for text, word, n in drawn]
 
 
 @operation(

@@ -36,15 +36,11 @@ def _step(step: Step) -> str:
 
 def describe_result(result: "Result") -> str:
     low, high = result.interval
-    where = {
-        "test": "test rows",
-        "held-out rows": "held-out rows",
-        "cross-validation": "rows, by cross-validation",
-    }
+    rows = {"test": "test rows", "held-out rows": "held-out rows", "cross-validation": "rows, by cross-validation"}
     seeds = f", {result.seeds} seeds" if result.seeds > 1 else ""
     steps = f", {result.steps} steps each" if result.steps else ""
     lines = [
-        f"{result.metric} on {result.measured_rows:,} {where[result.measured_on]}{seeds}{steps}:",
+        f"{result.metric} on {result.measured_rows:,} {rows.get(result.measured_on, 'rows')}{seeds}{steps}:",
         f"  baseline  {result.baseline:5.1f}",
     ]
     if result.policy.steps:
@@ -52,6 +48,11 @@ def describe_result(result: "Result") -> str:
             f"  policy    {result.baseline + result.gain:5.1f}",
             f"  gain      {result.gain:+5.1f}  (95% interval {low:+.1f} to {high:+.1f})",
         ]
+        if result.measured_on == "cross-validation":
+            lines[-1] = lines[-1].replace(")", "; drawn toward zero by its noise)")
+    for name, part in result.breakdown.items():
+        gain = ", gain {:+.1f} ({:+.1f} to {:+.1f})".format(part.gain, *part.interval) if result.policy.steps else ""
+        lines.append(f"    {name}: baseline {part.baseline:.1f}{gain}")
     return "\n".join([*lines, "", f"Verdict: {result.verdict}. {_advice(result)}"])
 
 
@@ -61,6 +62,8 @@ def _advice(result: "Result") -> str:
     if result.verdict == "no gain":
         reason = "Any gain is below one point." if result.policy.steps else "Nothing beat the rows as they are."
         return f"{reason} Train without augmentation."
+    if not result.rows_to_settle:
+        return "The gain may be real or noise. More test rows would settle it."
     seeds = f" and {result.seeds_to_settle:,} seeds (evaluate --seeds)" if result.seeds_to_settle else ""
     return f"The gain may be real or noise. About {result.rows_to_settle:,} test rows{seeds} would settle it."
 

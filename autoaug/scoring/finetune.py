@@ -1,6 +1,7 @@
 """Fine-tuning an encoder as a classifier."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 
@@ -8,7 +9,7 @@ from autoaug.augmenter import Augmenter
 from autoaug.data.split import Split
 from autoaug.errors import UserError
 from autoaug.models.encoder import load_encoder
-from autoaug.models.workers import device, stop_if_cancelled
+from autoaug.models.workers import device, in_pieces, stop_if_cancelled, to_device
 from autoaug.scoring.loss import Floats
 from autoaug.scoring.recipe import Recipe
 
@@ -37,7 +38,7 @@ def fine_tune(
     draws = recipe.draws(train, seed)
     drawn = train.take(draws.tolist())
     texts = augment(drawn.texts, drawn.labels, seed=seed)
-    targets = torch.from_numpy(train.targets[draws]).to(device())
+    targets = to_device(train.targets[draws])
 
     body = encoder.trainable_copy()
     weight = torch.zeros(len(train.classes), encoder.width, device=device(), requires_grad=True)
@@ -53,11 +54,17 @@ def fine_tune(
         optimizer,
         lambda step: min((step + 1) / warm_up, (recipe.steps - step) / max(1, recipe.steps - warm_up)),
     )
+    tokens, at_once = encoder.tokenize(texts, recipe.max_length), recipe.batch_size
+
+    def add_gradients(batch: slice, piece: slice) -> None:
+        logits = _SCALE * encoder.vectors(tokens[batch][piece], body) @ weight.T + bias
+        loss = torch.nn.functional.cross_entropy(logits, targets[batch][piece], reduction="sum")
+        (loss / recipe.batch_size).backward()
+
     for start in range(0, len(draws), recipe.batch_size):
         stop_if_cancelled()
-        batch = slice(start, start + recipe.batch_size)
-        vectors = encoder.vectors(encoder.tokenize(texts[batch], recipe.max_length), body)
-        torch.nn.functional.cross_entropy(_SCALE * vectors @ weight.T + bias, targets[batch]).backward()
+        work = partial(add_gradients, slice(start, start + recipe.batch_size))
+        at_once = in_pieces(work, recipe.batch_size, at_once, undo=optimizer.zero_grad)
         optimizer.step()
         optimizer.zero_grad()
         schedule.step()

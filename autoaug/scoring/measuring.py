@@ -1,21 +1,20 @@
 """Training both sides alike, and comparing them on held-out rows."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from autoaug.data.folds import units
 from autoaug.data.split import Ints, Split
-from autoaug.documents import replacing
 from autoaug.policy import NO_AUGMENTATION, Policy
 from autoaug.scoring.comparison import Comparison, Predictions, baseline_only, compare
 from autoaug.scoring.metrics import Metric
 from autoaug.scoring.parts import Part
 from autoaug.scoring.recipe import Recipe
 from autoaug.scoring.trainings import Training, Trainings
+from autoaug.text.arrays import Mask
 
 # Fewer leave the spread between seeds so uncertain that the interval balloons.
 TEST_SEEDS = 4
@@ -27,18 +26,25 @@ def training_seed(seed: int, repeat: int, part: int) -> int:
 
 @dataclass(frozen=True)
 class Measurement:
-    comparison: Comparison
+    """`noisy` marks the held-out rows that are noisy copies, if there are any."""
+
+    metric: Metric
     held_out: Split
     predictions: Predictions
+    augmented: bool
+    noisy: Mask | None
 
-    def save_predictions(self, path: Path) -> None:
-        """A line for each held-out row, with the label that each side predicted under each seed."""
+    def comparison(self, rows: Mask | slice = slice(None)) -> Comparison:
+        return (compare if self.augmented else baseline_only)(self.metric, self.predictions.take(rows))
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Each held-out row, with the label that each side predicted under each seed."""
         rows, found = self.held_out, self.predictions
-        with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
-            for n, (text, label) in enumerate(zip(rows.texts, rows.labels, strict=True)):
-                sides = {"baseline": found.baseline[:, n], "policy": found.policy[:, n]}
-                predicted = {side: [rows.classes[target] for target in targets] for side, targets in sides.items()}
-                file.write(json.dumps({"text": text, "label": label, **predicted}, default=str) + "\n")
+        for n, (text, label) in enumerate(zip(rows.texts, rows.labels, strict=True)):
+            sides = {"baseline": found.baseline[:, n], "policy": found.policy[:, n]}
+            predicted = {side: [rows.classes[target] for target in targets] for side, targets in sides.items()}
+            noisy = {} if self.noisy is None else {"noisy": bool(self.noisy[n])}
+            yield {"text": text, "label": label, **noisy, **predicted}
 
 
 def measure(
@@ -71,6 +77,8 @@ def measure(
 
     held_out = Split.joined([part.held_out for part in parts])
     part = np.arange(len(parts)).repeat([len(part.held_out) for part in parts])
-    predictions = Predictions(held_out.targets, units(held_out), part, predicted(), predicted())
-    judge = compare if any(policy.steps for policy in policies) else baseline_only
-    return Measurement(judge(metric, predictions), held_out, predictions)
+    # Rows of different folds never share a unit, whatever each fold calls its groups.
+    unit = np.concatenate([units(part.held_out) for part in parts]) * len(parts) + part
+    predictions = Predictions(held_out.targets, unit, part, predicted(), predicted())
+    noisy = np.concatenate([np.repeat([False, True], len(p.held_out) // 2) for p in parts]) if parts[0].noisy else None
+    return Measurement(metric, held_out, predictions, any(policy.steps for policy in policies), noisy)

@@ -23,12 +23,15 @@ class Recipe:
     balanced: bool
 
     @classmethod
-    def for_rows(cls, rows: int, given: Training, *, balanced: bool) -> Self:
-        """By default six passes over a small set and three over a large one, within fixed bounds."""
+    def for_rows(cls, rows: int, given: Training, *, balanced: bool, folds: int | None = None) -> Self:
+        """By default six passes over a small set and three over a large one, within fixed bounds.
+
+        With `folds`, it is for one fold's training rows, which get as many passes as all rows would.
+        """
         steps = math.ceil(max(6 * min(rows, 1000), 3 * rows) / given.batch_size)
         # A few rows need more passes: sixty were still learning after forty steps.
         fewest = min(max(rows, 40), 60)
-        steps = given.steps or min(max(steps, fewest), _MOST_STEPS)
+        steps = given.steps or math.ceil(min(max(steps, fewest), _MOST_STEPS) * ((folds - 1) / folds if folds else 1))
         return cls(steps, given.lr, given.batch_size, given.max_length, balanced)
 
     def draws(self, train: Split, seed: int) -> Ints:

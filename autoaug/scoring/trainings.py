@@ -1,6 +1,7 @@
-"""Running trainings: the built-in trainer's on all cores and only once, the user's own one by one."""
+"""Running trainings, each only once: on the cluster, on all cores, or one by one for the user's own trainer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, as_completed
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -35,65 +36,82 @@ class Training:
         return digest([self.policy.to_dict()["sub_policies"], settings, asdict(self.recipe), self.seed, rows])
 
 
+def train(
+    part: Part,
+    policy: Policy,
+    recipe: Recipe,
+    seed: int,
+    trainer: Trainer | None,
+    on_step: Callable[[], None] = lambda: None,
+) -> Floats:
+    """The held-out rows' class probabilities, from the user's trainer or else the built-in one."""
+    augment, rows, held_out = policy.fit_corpus(part.corpus), part.train, part.held_out.texts
+    if not trainer:
+        # Imported late, so that a mistake in the user's files is reported without the wait for torch.
+        from autoaug.scoring.finetune import fine_tune
+
+        return fine_tune(part.settings.model, recipe, rows, augment, held_out, seed, on_step)
+    # Copies, so that a trainer which extends or shuffles its rows cannot change those of the next one.
+    answer = trainer(rows.take(range(len(rows))), augment, list(held_out), seed)
+    probabilities = np.array(answer.tolist() if hasattr(answer, "tolist") else answer)
+    shape = (len(held_out), len(rows.classes))
+    if probabilities.shape != shape or probabilities.dtype.kind not in "fiu":
+        raise UserError(
+            f"The trainer returned shape {probabilities.shape}, not {shape}. Return one row of probabilities "
+            "for each held-out text, with a column for each of `rows.classes`."
+        )
+    if not ((probabilities >= 0).all() and np.allclose(probabilities.sum(1), 1, atol=0.02)):
+        raise UserError("The trainer's rows are not probabilities that sum to one. Apply a softmax to logits.")
+    return probabilities.astype(np.float64)
+
+
 class Trainings:
     """With a `folder`, the built-in trainer's results outlive the process. A user's trainer may have changed."""
 
-    def __init__(self, trainer: Trainer | None, progress: Progress, folder: Path | None = None) -> None:
-        self._trainer, self._progress = trainer, progress
+    def __init__(
+        self, trainer: Trainer | None, progress: Progress, folder: Path | None = None, cluster: Executor | None = None
+    ) -> None:
+        self._trainer, self._progress, self._cluster = trainer, progress, cluster
         self._folder = None if trainer else folder
         self._done: dict[str, Floats] = {}
 
     def run(self, trainings: Sequence[Training]) -> list[Floats]:
         keys = [training.key for training in trainings]
-        jobs = []
-        for key, training in dict(zip(keys, trainings, strict=True)).items():
-            if key not in self._done and self._folder and (self._folder / f"{key}.npy").exists():
+        jobs = {key: one for key, one in zip(keys, trainings, strict=True) if key not in self._done}
+        for key in list(jobs):
+            if self._folder and (self._folder / f"{key}.npy").exists():
                 self._done[key] = np.load(self._folder / f"{key}.npy")
-                self._progress.advance(training.recipe.steps)
-            if key not in self._done:
-                jobs.append((key, training, training.policy.fit_corpus(training.part.corpus)))
-        if self._trainer:
-            for key, training, augment in jobs:
-                self._done[key] = self._users(self._trainer, training, augment)
+                self._progress.advance(jobs.pop(key).recipe.steps)
+        if self._cluster or self._trainer:
+            for key, probabilities in self._elsewhere(jobs):
+                self._keep(key, probabilities)
+                self._progress.advance(jobs[key].recipe.steps)
         elif jobs:
-            self._built_in(jobs)
+            self._on_all_cores(jobs)
         return [self._done[key] for key in keys]
 
-    def _built_in(self, jobs: list[tuple[str, Training, Augmenter]]) -> None:
-        # Imported late, so that a mistake in the user's files is reported without the wait for torch.
+    def _elsewhere(self, jobs: dict[str, Training]) -> Iterator[tuple[str, Floats]]:
+        calls = {key: (one.part, one.policy, one.recipe, one.seed, self._trainer) for key, one in jobs.items()}
+        if not self._cluster:
+            return ((key, train(*call)) for key, call in calls.items())
+        futures = {self._cluster.submit(train, *call): key for key, call in calls.items()}
+        return ((futures[future], future.result()) for future in as_completed(futures))
+
+    def _on_all_cores(self, jobs: dict[str, Training]) -> None:
         from autoaug.models.workers import run_all
-        from autoaug.scoring.finetune import fine_tune, memory_needed
+        from autoaug.scoring.finetune import memory_needed
 
-        def run(job: tuple[str, Training, Augmenter]) -> None:
-            key, training, augment = job
-            part, recipe = training.part, training.recipe
-            self._done[key] = fine_tune(
-                part.settings.model,
-                recipe,
-                part.train,
-                augment,
-                part.held_out.texts,
-                training.seed,
-                self._progress.advance,
-            )
-            if self._folder:
-                with replacing(self._folder / f"{key}.npy") as scratch:
-                    np.save(scratch, self._done[key])
+        def run(key: str) -> None:
+            one = jobs[key]
+            self._keep(key, train(one.part, one.policy, one.recipe, one.seed, None, self._progress.advance))
 
-        run_all(run, jobs, bytes_each=memory_needed(jobs[0][1].part.settings.model))
+        # Fitted first, so that what trainings share is learned once and with all cores.
+        for one in jobs.values():
+            one.policy.fit_corpus(one.part.corpus)
+        run_all(run, list(jobs), bytes_each=max(memory_needed(one.part.settings.model) for one in jobs.values()))
 
-    def _users(self, trainer: Trainer, training: Training, augment: Augmenter) -> Floats:
-        train, held_out = training.part.train, training.part.held_out
-        # Copies, so that a trainer which extends or shuffles its rows cannot change those of the next one.
-        answer = trainer(train.take(range(len(train))), augment, list(held_out.texts), training.seed)
-        probabilities = np.array(answer.tolist() if hasattr(answer, "tolist") else answer)
-        shape = (len(held_out), len(train.classes))
-        if probabilities.shape != shape or probabilities.dtype.kind not in "fiu":
-            raise UserError(
-                f"The trainer returned shape {probabilities.shape}, not {shape}. Return one row of probabilities "
-                "for each held-out text, with a column for each of `rows.classes`."
-            )
-        if not ((probabilities >= 0).all() and np.allclose(probabilities.sum(1), 1, atol=0.02)):
-            raise UserError("The trainer's rows are not probabilities that sum to one. Apply a softmax to logits.")
-        self._progress.advance(training.recipe.steps)
-        return probabilities.astype(np.float64)
+    def _keep(self, key: str, probabilities: Floats) -> None:
+        self._done[key] = probabilities
+        if self._folder:
+            with replacing(self._folder / f"{key}.npy") as scratch:
+                np.save(scratch, probabilities)

@@ -2,67 +2,90 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from autoaug.data.split import Ints
 from autoaug.policy import Policy
 from autoaug.scoring.loss import Floats
-from autoaug.text.arrays import Mask
 from autoaug.tuning.prior import Prior
 
-SHORTLIST = 3
 _DISTINCT = 0.25
 # A policy must promise more than this to be worth the trouble of using it.
 _LEAST_GAIN = 0.5
+# Training seldom moves an expected gain by more, so a policy further behind is not worth confirming.
+_WITHIN_REACH = 0.5
 _POINTS_PER_NAT = 20.0
 # What more rows would not remove, in points: log-loss on folds is not the metric of the final model.
-_ERROR = 2.0
+_ERROR = 3.0
 
 
 @dataclass
 class Evidence:
-    """Each trial's held-out losses under the proxy and, where confirmed, after training.
+    """One dataset's held-out losses for each trial, under the proxy and, where confirmed, after training.
 
-    Trial 0 is no augmentation. Each method takes the rows to go by, and by default uses all.
+    Trial 0 is no augmentation. `fold` is each row's fold, and `searched` the share of the dataset's rows in them.
     """
 
-    policies: Sequence[Policy]
-    proxy: Sequence[Floats]
     weights: Floats
+    fold: Ints
     prior: Prior
-    places: int = SHORTLIST
+    searched: float = 1.0
     own_trainer: bool = False
+    proxy: Sequence[Floats] = ()
     trained: dict[int, Floats] = field(default_factory=dict)
 
-    def expected_gain(self, trial: int, rows: Mask | None = None, *, confirmed: bool = False) -> float:
-        """In points."""
+    def expected_gain(self, trial: int, policy: Policy, without: int | None, *, confirmed: bool) -> float:
         saved = self.proxy[0] - self.proxy[trial]
         if confirmed and trial in self.trained:
             # The proxy shares the built-in trainer's encoder, but may say little about the user's model.
             share = 0.9 if self.own_trainer else 0.5
             saved = share * (self.trained[0] - self.trained[trial]) + (1 - share) * saved
-        weights = self.weights if rows is None else self.weights * rows / (self.weights @ rows)
+        weights = self.weights * (self.fold != without)
+        weights /= weights.sum()
         points = _POINTS_PER_NAT * saved
         seen = weights @ points
         noise = weights**2 @ (points - seen) ** 2 + _ERROR**2
-        mean, spread = self.prior(self.policies[trial], float(weights @ self.proxy[0]))
-        return float(mean + spread**2 / (spread**2 + noise) * (seen - mean))
+        mean, spread = self.prior(policy, float(weights @ self.proxy[0]))
+        # What augmentation adds to a subsample, the other rows mostly add too.
+        return float(mean + spread**2 / (spread**2 + noise) * (min(seen, self.searched * seen) - mean))
 
-    def shortlist(self, rows: Mask | None = None) -> list[int]:
-        """The most promising trials by the proxy, no two of them nearly the same policy."""
-        gains = np.array([self.expected_gain(trial, rows) for trial in range(len(self.policies))])
+
+@dataclass
+class Chooser:
+    """Ranks the trials by their mean expected gain over the datasets. `without` is a fold that gets no say."""
+
+    policies: Sequence[Policy]
+    evidence: Sequence[Evidence]
+    places: int = 2
+
+    def over(self, policies: Sequence[Policy], losses: Floats) -> "Chooser":
+        """For these trials. `losses` has a line for each, with one dataset's rows after another's."""
+        blocks = np.split(losses, np.cumsum([len(one.weights) for one in self.evidence])[:-1], axis=1)
+        evidence = [replace(one, proxy=list(some)) for one, some in zip(self.evidence, blocks, strict=True)]
+        return Chooser(policies, evidence, self.places)
+
+    def expected_gain(self, trial: int, without: int | None = None, *, confirmed: bool = False) -> float:
+        """In points."""
+        gains = [one.expected_gain(trial, self.policies[trial], without, confirmed=confirmed) for one in self.evidence]
+        return sum(gains) / len(gains)
+
+    def shortlist(self, without: int | None = None) -> list[int]:
+        """The trials that could win, by the proxy, no two of them nearly the same policy."""
+        gains = np.array([self.expected_gain(trial, without) for trial in range(len(self.policies))])
+        bar = -np.inf if self.evidence[0].own_trainer else max(gains.max(), _LEAST_GAIN) - _WITHIN_REACH
         best: list[int] = []
         for trial in np.argsort(-gains, kind="stable").tolist():
             policy = self.policies[trial]
+            if gains[trial] < bar or len(best) == self.places:
+                break
             if policy.steps and all(_apart(policy, self.policies[other]) >= _DISTINCT for other in best):
                 best.append(trial)
-                if len(best) == self.places:
-                    break
         return best
 
-    def choice(self, rows: Mask | None = None) -> int:
-        gains = {trial: self.expected_gain(trial, rows, confirmed=True) for trial in self.shortlist(rows)}
+    def choice(self, without: int | None = None) -> int:
+        gains = {trial: self.expected_gain(trial, without, confirmed=True) for trial in self.shortlist(without)}
         gains = {0: _LEAST_GAIN} | gains
         return max(gains, key=gains.__getitem__)
 

@@ -8,10 +8,8 @@ from autoaug.documents import StrPath, write_json
 from autoaug.policy import Policy
 from autoaug.progress import progress_bar
 from autoaug.scoring.measuring import TEST_SEEDS, measure
-from autoaug.scoring.parts import Part, fold_parts
-from autoaug.scoring.recipe import Recipe
 from autoaug.scoring.trainings import Trainer, Trainings
-from autoaug.tuning.result import MeasuredOn, Result
+from autoaug.tuning.result import MeasuredOn, Outcome, Result, save_predictions
 from autoaug.tuning.setting import Setting, check_count
 
 
@@ -35,27 +33,28 @@ def evaluate(
     data = load_dataset(dataset)
     settings = data.settings.model_copy(update={"protect": (*data.settings.protect, *policy.protect)})
     with progress_bar(progress) as bar:
-        setting = Setting(data, bar, seed, started)
+        setting = Setting(data, bar, seed)
         on: MeasuredOn = "test" if data.test else "cross-validation"
         if data.test:
-            parts = [Part(data.train, data.test, settings)]
+            parts = [setting.part(data.train, data.test, settings)]
         else:
-            parts = fold_parts(data.train, setting.folds(data.train), settings)
+            parts = setting.fold_parts(data.train, setting.folds(data.train), settings)
         setting.require_target([part.held_out for part in parts])
         policy.check(parts[0].corpus)
-        repeats = seeds or (TEST_SEEDS if data.test else 1)
-        if repeats * len(parts) == 1:
+        repeats = seeds or (TEST_SEEDS if data.test and policy.steps else 1)
+        if policy.steps and repeats * len(parts) == 1:
             setting.note("With one seed the interval counts the noise of rows only, so it is too narrow.")
-        if not data.test and policy.provenance.get("data") == data.train.digest:
+        if not data.test and data.train.digest in str(policy.provenance):
             setting.note("The policy was chosen on these rows, which flatters it. The search's own verdict does not.")
-        recipe = Recipe.for_rows(len(data.train), data.config.training, balanced=data.train.uneven)
+        recipe = setting.recipe(data.train, None if data.test else len(parts))
         bar.plan(recipe.steps * repeats * len(parts) * (2 if policy.steps else 1))
         bar.stage("Training with and without the policy")
         measurement = measure(
             Trainings(trainer, bar), [policy] * len(parts), parts, recipe, setting.metric, seed, repeats
         )
-        result = setting.result(policy, measurement, on, None if trainer else recipe.steps, 0)
+        outcomes = [Outcome(setting, measurement, on, None if trainer else recipe.steps)]
+        result = Result.of(policy, outcomes, 0, started)
     if out:
-        measurement.save_predictions(Path(out) / "evaluation-predictions.jsonl")
+        save_predictions(outcomes, Path(out) / "evaluation-predictions.jsonl")
         write_json(Path(out) / "evaluation.json", result.to_dict())
     return result

@@ -1,50 +1,113 @@
-"""Trials: policies proposed one by one and scored by the proxy."""
+"""Trials: proposed in a fixed order, scored wherever there is room, and stored as they finish."""
 
 import math
 import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from autoaug.errors import UserError
 from autoaug.policy import NO_AUGMENTATION, Policy
-from autoaug.scoring.loss import calibrated_losses
-from autoaug.tuning.choice import Evidence
+from autoaug.scoring.scorer import Score, Scorer
+from autoaug.tuning.choice import Chooser
 from autoaug.tuning.plan import Plan
-from autoaug.tuning.space import Parameters
-from autoaug.tuning.study import Study
+from autoaug.tuning.space import Parameters, Space
+from autoaug.tuning.study import Study, Trial
 
 _STARTING_SHARE = 0.25
+_MOST_KNOWN = 6
+_FAILURES_TO_GIVE_UP = 5
+Start = tuple[Parameters, Policy]
+
+
+def starting_points(space: Space, plans: Sequence[Plan], start: Policy | None) -> list[Start]:
+    """No augmentation, the user's policy, the best on other datasets, and each operation alone."""
+    points = [space.parameters(names, _STARTING_SHARE) for names in [[], *([name] for name in space.operations)]]
+    none, *alone = [(point, space.policy(point)) for point in points]
+    known = [policy for policy in plans[0].known if space.allows(policy)][:_MOST_KNOWN]
+    given = [Policy(sub_policies=start.sub_policies)] if start else []
+    return [none, *(({}, policy) for policy in given + known), *alone]
+
+
+class _Inline(Executor):
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
+        future = Future[Any]()
+        try:
+            future.set_result(function(*arguments, **keywords))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+@contextmanager
+def on_this_machine(scorer: Scorer) -> Iterator[tuple[Executor, int]]:
+    """An executor for trials, and how many it runs at once."""
+    # The proxy spreads its encoding over the cores by itself, and a user's trainer may not suit threads.
+    if not scorer.by_training or scorer.trainer:
+        yield _Inline(), 1
+        return
+    from autoaug.models.workers import pool, worker_count
+    from autoaug.scoring.finetune import memory_needed
+
+    count = worker_count(max(memory_needed(folds.parts[0].settings.model) for folds in scorer.datasets))
+    with pool(count) as threads:
+        yield threads, count
 
 
 class Explorer:
-    def __init__(self, plan: Plan, study: Study) -> None:
-        # Imported late, so that a mistake in the user's files is reported without the wait for torch.
-        from autoaug.scoring.proxy import Proxy
+    def __init__(self, study: Study, scorer: Scorer, chooser: Chooser, starts: Sequence[Start]) -> None:
+        self._study, self._scorer, self._chooser, self._starts = study, scorer, chooser, starts
 
-        self._plan, self._study = plan, study
-        self._proxy = Proxy(plan.parts, plan.folds, plan.recipe, plan.setting.seed)
+    def run(
+        self, executor: Executor, at_once: int, trials: float, deadline: float, on_trial: Callable[[], None]
+    ) -> None:
+        """Adds trials until there are enough or the time is up."""
+        study, running, number = self._study, dict[Future[Score], Trial](), 0
+        while True:
+            # However short the time, there must be something to choose from.
+            wanted = trials if time.monotonic() < deadline else min(trials, 3, len(self._starts))
+            while number < wanted and len(running) < at_once and study.can_propose(number):
+                if number not in study.trials:
+                    trial = Trial(
+                        number, *(self._starts[number] if number < len(self._starts) else study.propose(number))
+                    )
+                    # The user's policy and the known ones are worth their full score.
+                    bar = study.early_bar(number) if trial.parameters else math.inf
+                    running[executor.submit(Scorer.score, self._scorer, trial.policy, bar)] = trial
+                number += 1
+            if not running:
+                return
+            # Every value is taken against trial 0, so that one is stored first.
+            awaited = running if 0 in study.trials else [next(iter(running))]
+            for future in wait(awaited, return_when=FIRST_COMPLETED).done:
+                self._store(running.pop(future), future)
+                on_trial()
 
-    def run(self, trials: int | None, deadline: float, work: float) -> None:
-        """Adds trials until there are enough or the time is up. `work` is their share of the progress bar."""
-        plan, study, starts = self._plan, self._study, self._starting_points()
-        began, shown = time.monotonic(), 0.0
-        # However short the time, there must be something to choose from.
-        while len(study) < (trials or math.inf) and (time.monotonic() < deadline or len(study) < min(3, len(starts))):
-            if len(study) < len(starts):
-                parameters, policy = starts[len(study)]
-            else:
-                parameters = study.propose()
-                policy = plan.space.policy(parameters)
-            losses = calibrated_losses(self._proxy.logits(policy), plan.targets, plan.weights)
-            baseline = study.losses[0] if len(study) else losses
-            value = Evidence([NO_AUGMENTATION, policy], [baseline, losses], plan.weights, plan.prior).expected_gain(1)
-            study.add(parameters, policy, losses, value)
-            done = max(len(study) / (trials or math.inf), (time.monotonic() - began) / max(deadline - began, 1))
-            plan.setting.progress.advance(work * (min(done, 1) - shown))
-            shown = min(done, 1)
+    def _store(self, trial: Trial, future: Future[Score]) -> None:
+        study, node = self._study, getattr(future, "node", None)
+        if error := future.exception():
+            study.add(replace(trial, error=f"{type(error).__name__}: {error}"), None, node)
+            if not trial.policy.steps:
+                raise error
+            if self.hopeless(_FAILURES_TO_GIVE_UP):
+                raise self.failure()
+            return
+        trial, value = replace(trial, score=future.result()), None
+        if trial.score.losses is not None:
+            baseline = study.trials.get(0, trial).score.losses
+            pair = self._chooser.over([NO_AUGMENTATION, trial.policy], np.array([baseline, trial.score.losses]))
+            value = pair.expected_gain(1)
+        study.add(trial, value, node)
 
-    def _starting_points(self) -> list[tuple[Parameters, Policy]]:
-        """No augmentation, the user's policy, and each operation alone."""
-        space = self._plan.space
-        points = [space.parameters(names, _STARTING_SHARE) for names in [[], *([name] for name in space.operations)]]
-        starts = [(point, space.policy(point)) for point in points]
-        if self._plan.start:
-            starts.insert(1, ({}, self._plan.start))
-        return starts
+    def hopeless(self, failures: int) -> bool:
+        """Whether so many trials that augment have failed, and none has run through."""
+        tried = [trial for trial in self._study.trials.values() if trial.policy.steps]
+        return len(tried) >= failures and all(trial.error for trial in tried)
+
+    def failure(self) -> UserError:
+        cause = next(trial.error for trial in self._study.trials.values() if trial.error)
+        return UserError(f"Every trial has failed. Once that is mended, the same command goes on. The cause: {cause}")

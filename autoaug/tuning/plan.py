@@ -7,15 +7,15 @@ import numpy as np
 
 from autoaug.data.folds import Fold, sample
 from autoaug.data.settings import TextSettings
-from autoaug.data.split import Ints, Split
+from autoaug.data.split import Split
 from autoaug.errors import UserError
 from autoaug.ops import find_operation
-from autoaug.ops.corpus import Corpus
 from autoaug.policy import Policy, make_corpus
-from autoaug.scoring.loss import Floats, class_weights
-from autoaug.scoring.parts import Part, fold_parts
+from autoaug.scoring.parts import Part
 from autoaug.scoring.recipe import Recipe
-from autoaug.tuning.prior import Prior
+from autoaug.scoring.scorer import Folds
+from autoaug.tuning.choice import Evidence
+from autoaug.tuning.prior import GainTable, Prior
 from autoaug.tuning.result import MeasuredOn
 from autoaug.tuning.setting import Setting
 from autoaug.tuning.space import Space
@@ -25,12 +25,14 @@ _MOST_HELD_OUT = 2000
 
 @dataclass(frozen=True)
 class Plan:
-    """`rows` are searched, over `folds`. `final` is where the winner is measured, if not by cross-validation."""
+    """`rows` are searched, over `folds`. `final` is where the winner is measured, if not by cross-validation.
+
+    `known` are the policies that gained on other datasets, the best first.
+    """
 
     setting: Setting
     settings: TextSettings
-    space: Space
-    start: Policy | None
+    known: list[Policy]
     prior: Prior
     rows: Split
     folds: list[Fold]
@@ -39,31 +41,28 @@ class Plan:
 
     @cached_property
     def parts(self) -> list[Part]:
-        return fold_parts(self.rows, self.folds, self.settings)
+        return self.setting.fold_parts(self.rows, self.folds, self.settings)
 
     @cached_property
-    def targets(self) -> Ints:
-        """Of the held-out rows, fold after fold."""
-        return np.concatenate([part.held_out.targets for part in self.parts])
-
-    @cached_property
-    def weights(self) -> Floats:
-        return class_weights(self.targets, self.setting.metric.weighs_classes_alike)
+    def scored(self) -> Folds:
+        return Folds(self.parts, self.folds, self.recipe, self.setting.metric.weighs_classes_alike, self.setting.seed)
 
     @cached_property
     def recipe(self) -> Recipe:
-        return self._recipe(self.rows)
+        return self.setting.recipe(self.rows, len(self.folds))
 
     @cached_property
     def final_recipe(self) -> Recipe:
-        return self._recipe(self.final.train) if self.final else self.recipe
+        return self.setting.recipe(self.final.train) if self.final else self.recipe
 
-    def _recipe(self, rows: Split) -> Recipe:
-        data = self.setting.dataset
-        return Recipe.for_rows(len(rows), data.config.training, balanced=data.train.uneven)
+    def evidence(self, *, own_trainer: bool) -> Evidence:
+        """With no trial in it yet."""
+        fold = np.arange(len(self.parts)).repeat([len(part.held_out) for part in self.parts])
+        searched = len(self.rows) / len(self.final.train) if self.final else 1
+        return Evidence(self.scored.weights, fold, self.prior, searched, own_trainer)
 
 
-def make_plan(setting: Setting, space: Space, start: Policy | None) -> Plan:
+def make_plan(setting: Setting, start: Policy | None) -> Plan:
     data, budget = setting.dataset, setting.dataset.config.search
     protect = tuple(dict.fromkeys([*data.settings.protect, *(start.protect if start else ())]))
     settings = data.settings.model_copy(update={"protect": protect})
@@ -86,17 +85,18 @@ def make_plan(setting: Setting, space: Space, start: Policy | None) -> Plan:
     corpus = make_corpus(rows.texts, rows.labels, settings)
     if start:
         start.check(corpus)
-        start = Policy(sub_policies=start.sub_policies)
-    final = Part(train, test, settings) if test else None
-    plan = Plan(
-        setting, settings, _usable(setting, space, corpus), start, Prior.of(corpus, len(train)), rows, folds, final, on
-    )
+    table = GainTable.load(budget.prior)
+    known = [table.policies[title] for title in table.ranked(data.config.objective)]
+    prior = Prior.of(table, data.config.objective, corpus, len(train))
+    final = setting.part(train, test, settings) if test else None
+    plan = Plan(setting, settings, known, prior, rows, folds, final, on)
     setting.require_target([test] if test else [part.held_out for part in plan.parts])
     return plan
 
 
-def _usable(setting: Setting, space: Space, corpus: Corpus) -> Space:
+def usable_space(plan: Plan, space: Space) -> Space:
     """The space without the operations that cannot run on these rows or would leave them as they are."""
+    setting, corpus = plan.setting, make_corpus(plan.rows.texts, plan.rows.labels, plan.settings)
     left_out: dict[str, list[str]] = {}
     for name in space.operations:
         op = find_operation(name)

@@ -1,56 +1,138 @@
-"""What a policy is expected to gain before any fold is seen. The figures follow benchmarks/gain_table.py."""
+"""What a policy is expected to gain before any fold is seen, from a table of gains on other datasets."""
 
 import math
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
+from autoaug.documents import Document, read_document, validated
+from autoaug.errors import UserError
 from autoaug.ops.corpus import Corpus
-from autoaug.policy import Policy, Step
+from autoaug.policy import Policy, Share, Step
+from autoaug.scoring.loss import Floats
+from autoaug.scoring.noise import NOISE_OPERATIONS
 
-# Points gained, with everything still to learn, by the share of rows that become a class's name or keywords.
-# The table stops at 40%. Beyond it the real rows are crowded out, and a loss is assumed.
-_SHARES, _GAINS = (0, 0.15, 0.35, 0.6, 1), (0, 2.3, 2.5, 0, -6)
-_KEYWORDS_AGAINST_NAME = 0.9
-# Every other operation lost a little on average, here for a share of 1.
-_OTHER_GAIN = -1.6
-# How far datasets lie from those means, in points, again for a share of 1. It grows with the share's root.
-_NAMING_SPREAD, _OTHER_SPREAD = 5.5, 3.0
-_TABLE_ROWS_PER_CLASS = 10
+SHIPPED_TABLE = Path(__file__).with_name("gains.json")
+# How far datasets lie from the fitted means, in points, for a share of 1. It grows with the share's root.
+_NAMING_SPREAD, _OTHER_SPREAD = 4.0, 3.0
 # Not measured: it keeps steps that do nothing from riding along with one that helps.
-_EACH_FURTHER_STEP = 0.2
+_EACH_FURTHER_OPERATION = 0.2
+_RIDGE = 0.05
+_SHARE_THAT_TELLS = 0.08
+_FEELINGS = re.compile(
+    r"""\b(positive|negative|neutral|mixed|good|bad|great|terrible|(un)?favou?rable|praise|complaint|(dis)?liked?
+    |love|hate|(un)?happ(y|iness)|joy(ful)?|sad(ness)?|anger|angry|fear(ful)?|afraid|disgust(ed)?|surprised?|trust
+    |optimis(m|tic)|pessimis(m|tic)|(dis|un)?satisf(ied|action)|disappoint(ed|ment)|annoy(ed|ance)|excite(d|ment)
+    |frustrat(ed|ion)|grateful|gratitude|worr(y|ied)|anxi(ous|ety)|guilt|shame|grief|pride|relie(f|ved))\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_KEYWORD_OPERATIONS = ("class_keywords", "class_phrase")
+
+
+class Measured(Document):
+    """One dataset's class names, and its gain in points from each policy under each objective."""
+
+    names: list[str | None] = Field(min_length=2)
+    headroom: Share
+    clean: dict[str, float]
+    robust: dict[str, float]
+
+
+class GainTable(Document):
+    rows_per_class: int = Field(ge=1)
+    policies: dict[str, Policy] = Field(min_length=1)
+    datasets: dict[str, Measured] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        for name, measured in self.datasets.items():
+            if not measured.clean.keys() == measured.robust.keys() == self.policies.keys():
+                raise UserError(f"Give {name!r} one gain for each policy, under `clean` and under `robust`.")
+        return self
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> "GainTable":
+        return validated(cls, read_document(path or SHIPPED_TABLE), path or SHIPPED_TABLE)
+
+    def gains(self, objective: str) -> Floats:
+        """A line for each dataset, and a column for each policy."""
+        return np.array([[getattr(one, objective)[title] for title in self.policies] for one in self.datasets.values()])
+
+    def ranked(self, objective: str) -> list[str]:
+        """The titles of the policies that gained on average, the surest first: by the mean less the deviation."""
+        gains, titles = self.gains(objective), list(self.policies)
+        return [titles[n] for n in np.argsort(gains.std(0) - gains.mean(0), kind="stable") if gains[:, n].mean() > 0]
+
+
+def headroom(baseline_loss: float, classes: int) -> float:
+    """From 0 for a baseline that is always right to 1 for one that guesses."""
+    return min(1, baseline_loss / math.log(max(classes, 2)))
 
 
 @dataclass(frozen=True)
 class Prior:
     """`novelty` is how much names can still tell: 1 for a few rows of named classes, 0 for bare codes."""
 
+    effects: Floats
     classes: int
     novelty: float
+    feeling: float
 
     @classmethod
-    def of(cls, corpus: Corpus, rows: int) -> Self:
-        named = sum(map(bool, corpus.names.values()))
-        return cls(
-            len(corpus.names), named / len(corpus.names) * min(1, _TABLE_ROWS_PER_CLASS * len(corpus.names) / rows)
+    def of(cls, table: GainTable, objective: str, corpus: Corpus, rows: int) -> Self:
+        """A ridge regression of the table's gains on what each policy does."""
+        policies = table.policies.values()
+        x = np.array(
+            [_traits(p, one.headroom, _feeling(one.names)) for one in table.datasets.values() for p in policies]
         )
+        effects = np.linalg.solve(x.T @ x + _RIDGE * np.eye(x.shape[1]), x.T @ table.gains(objective).ravel())
+        classes, named = len(corpus.names), sum(map(bool, corpus.names.values()))
+        novelty = named / classes * min(1, table.rows_per_class * classes / rows)
+        return cls(effects, classes, novelty, _feeling(list(corpus.names.values())))
 
     def __call__(self, policy: Policy, baseline_loss: float) -> tuple[float, float]:
         """The mean and the standard deviation of the gain, in points."""
-        shares = policy.shares
-        naming = sum(share for step, share in shares if _names_the_class(step))
-        other = sum(share for _, share in shares) - naming
-        keywords = sum(share for step, share in shares if step.op == "class_keywords")
-        gain = float(np.interp(naming, _SHARES, _GAINS))
-        if gain > 0:
-            # A baseline that is nearly always right leaves little to gain.
-            gain *= self.novelty * min(1, baseline_loss / math.log(self.classes))
-            gain *= 1 - (1 - _KEYWORDS_AGAINST_NAME) * keywords / naming
-        gain += _OTHER_GAIN * other - _EACH_FURTHER_STEP * max(len(shares) - 1, 0)
-        return gain, math.sqrt(_NAMING_SPREAD**2 * naming + _OTHER_SPREAD**2 * other)
+        room = self.novelty * headroom(baseline_loss, self.classes)
+        gain = float(self.effects @ _traits(policy, room, self.feeling))
+        gain -= _EACH_FURTHER_OPERATION * max(len({step.op for step in policy.steps}) - 1, 0)
+        naming, noise, other = _shares(policy)
+        return gain, math.sqrt(_NAMING_SPREAD**2 * naming + _OTHER_SPREAD**2 * (noise + other))
+
+
+def _feeling(names: Sequence[str | None]) -> float:
+    """The share of the classes that are named for a sentiment or an emotion."""
+    return sum(bool(_FEELINGS.search(name or "")) for name in names) / len(names)
+
+
+def _shares(policy: Policy) -> tuple[float, float, float]:
+    """The shares of rows that come to name their class, that get noise, and that get any other step."""
+    naming = sum(share for step, share in policy.shares if _names_the_class(step))
+    noise = sum(share for step, share in policy.shares if step.op in NOISE_OPERATIONS)
+    return naming, noise, max(0, sum(share for _, share in policy.shares) - naming - noise)
+
+
+def _traits(policy: Policy, room: float, feeling: float) -> list[float]:
+    """Names soon have told what they can, and then only crowd the real rows out.
+
+    Keywords tell more than a name where the classes are feelings, which single words carry.
+    """
+    naming, noise, other = _shares(policy)
+    guessed = room * sum(share for step, share in policy.shares if step.op in _KEYWORD_OPERATIONS)
+    return [
+        room * -math.expm1(-naming / _SHARE_THAT_TELLS),
+        naming**2,
+        guessed,
+        guessed * feeling,
+        min(noise, 0.5),
+        other,
+    ]
 
 
 def _names_the_class(step: Step) -> bool:
     # A name that is only added to a text gives the answer away, and teaches nothing.
-    return step.op == "class_keywords" or (step.op == "class_name" and step.magnitude == 1)
+    return step.op in _KEYWORD_OPERATIONS or (step.op == "class_name" and step.magnitude == 1)

@@ -1,37 +1,38 @@
 """A search from start to end: explore, confirm, choose, report."""
 
 import math
+import os
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from importlib.metadata import version
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack, nullcontext
 
-import filelock
 import numpy as np
 
 from autoaug.data.dataset import load_dataset
-from autoaug.documents import StrPath, digest, write_json
+from autoaug.documents import StrPath, write_json
 from autoaug.errors import UserError
 from autoaug.policy import NO_AUGMENTATION, Policy
 from autoaug.progress import progress_bar
-from autoaug.scoring.loss import Floats, calibrated_losses
-from autoaug.scoring.measuring import TEST_SEEDS, Measurement, measure, training_seed
-from autoaug.scoring.trainings import Trainer, Training, Trainings
-from autoaug.tuning.choice import SHORTLIST, Evidence
-from autoaug.tuning.exploring import Explorer
-from autoaug.tuning.plan import Plan, make_plan
-from autoaug.tuning.result import Result
+from autoaug.scoring.measuring import TEST_SEEDS, measure
+from autoaug.scoring.scorer import Scorer
+from autoaug.scoring.trainings import Trainer, Trainings
+from autoaug.tuning.choice import Chooser
+from autoaug.tuning.exploring import Explorer, Start, on_this_machine, starting_points
+from autoaug.tuning.folder import identity, provenance, run_folder
+from autoaug.tuning.plan import Plan, make_plan, usable_space
+from autoaug.tuning.result import Outcome, Result, save_predictions
 from autoaug.tuning.setting import Setting, check_count
 from autoaug.tuning.space import Space
 from autoaug.tuning.study import Study, stored_study
 
 DEFAULT_TRIALS = 100
+# How many of the latest trials a proposal ignores. They may still be running, and waiting would idle the workers.
+_LEAST_WINDOW, _WINDOW_PER_SLOT = 8, 3
 
 
 def search(
-    dataset: StrPath,
+    dataset: StrPath | Sequence[StrPath],
     *,
     out: StrPath | None = None,
     seed: int = 0,
@@ -40,160 +41,148 @@ def search(
     space: StrPath | None = None,
     start: Policy | StrPath | None = None,
     trainer: Trainer | None = None,
+    ray: str | None = None,
     progress: bool = True,
 ) -> Result:
     """Finds the policy with the best expected gain on a dataset.yaml, and measures it on rows that had no say.
 
-    `out` names the run folder; the same call again resumes it. `trials`, `minutes` and `space` override the
-    file's. `start` is a policy to try first. `trainer` takes the place of the built-in fine-tuning.
+    Given several files, it finds one policy for all. `out` names the run folder; the same call again resumes it.
+    `trials`, `minutes` and `space` override the first file's. `start` is a policy to try first. `trainer` takes
+    the place of the built-in fine-tuning. `ray` is the address of a Ray cluster to work on, or "auto".
     """
     started = time.monotonic()
     check_count("trials", trials, 1)
     check_count("minutes", minutes, 0.01)
-    data = load_dataset(dataset)
+    datasets = [load_dataset(path) for path in ([dataset] if isinstance(dataset, str | os.PathLike) else dataset)]
+    if not datasets:
+        raise UserError("The list of datasets is empty. Give at least one dataset.yaml.")
+    if len({data.train.digest for data in datasets}) < len(datasets):
+        raise UserError("Two of the datasets have the same training rows, which would count twice. Give each once.")
+    config = datasets[0].config
     if trials is None and minutes is None:
-        trials, minutes = data.config.search.trials, data.config.search.minutes
+        trials, minutes = config.search.trials, config.search.minutes
     trials = trials or (None if minutes else DEFAULT_TRIALS)
-    asked = Space.load(space or data.config.space)
+    asked = Space.load(space or config.space)
     first = start if start is None or isinstance(start, Policy) else Policy.load(start)
 
     with progress_bar(progress) as bar, ExitStack() as stack:
-        plan = make_plan(Setting(data, bar, seed, started), asked, first)
-        folder = stack.enter_context(_run_folder(out))
-        study = Study(stack.enter_context(stored_study(folder, _identity(plan, trainer))), plan.space, seed)
-        run = _Search(plan, study, Trainings(trainer, bar, folder / "trainings"), own_trainer=trainer is not None)
-        evidence = run.gather(trials, started + 60 * minutes if minutes else math.inf)
-        chosen = study.policies[evidence.choice()]
-        measurement = run.measure(chosen, evidence)
+        settings = [Setting(data, bar, seed, f"{data.path}: " if len(datasets) > 1 else "") for data in datasets]
+        plans = [make_plan(setting, first) for setting in settings]
+        for plan in plans:
+            asked = usable_space(plan, asked)
+        cluster = None
+        if ray is not None:
+            from autoaug.cluster.joining import joined
 
-        policy = chosen.model_copy(update={"protect": plan.settings.protect, "provenance": _provenance(plan, study)})
-        steps = None if trainer else plan.final_recipe.steps
-        result = plan.setting.result(policy, measurement, plan.measured_on, steps, len(study))
+            cluster = stack.enter_context(joined(ray, config.search, {plan.settings.model for plan in plans}, trainer))
+            bar.say(f"The cluster has room for {cluster.slots} trials at once.")
+        folder = stack.enter_context(run_folder(out))
+        stored = stack.enter_context(stored_study(folder, identity(plans, asked, first, trainer)))
+        scorer = Scorer([plan.scored for plan in plans], config.search.proxy == "finetune", trainer)
+        run = _Search(plans, scorer, Trainings(trainer, bar, folder / "trainings", cluster))
+        deadline = run.prepare(started + 60 * (minutes or math.inf))
+        with nullcontext((cluster, cluster.slots)) if cluster else on_this_machine(scorer) as (executor, slots):
+            study = Study(stored, asked, seed, window=max(_LEAST_WINDOW, _WINDOW_PER_SLOT * slots))
+            # On a cluster a few trials wait their turn, so that no worker waits for the driver.
+            at_once = slots + (slots // 4 + 1 if cluster else 0)
+            run.explore(study, starting_points(asked, plans, first), executor, at_once, trials or math.inf, deadline)
+        chosen = run.choose()
+        outcomes = run.measure(chosen)
+
+        finished = sum(not trial.error for trial in study.trials.values())
+        protect = tuple(term for term in plans[0].settings.protect if all(term in p.settings.protect for p in plans))
+        policy = chosen.model_copy(update={"protect": protect, "provenance": provenance(plans, finished)})
+        result = Result.of(policy, outcomes, finished, started)
         policy.save(folder / "policy.json")
-        measurement.save_predictions(folder / "predictions.jsonl")
+        save_predictions(outcomes, folder / "predictions.jsonl")
         write_json(folder / "result.json", result.to_dict())
     return result
 
 
 class _Search:
-    def __init__(self, plan: Plan, study: Study, trainings: Trainings, *, own_trainer: bool) -> None:
-        self._plan, self._study, self._trainings, self._own_trainer = plan, study, trainings, own_trainer
-        self._bar = plan.setting.progress
+    def __init__(self, plans: Sequence[Plan], scorer: Scorer, trainings: Trainings) -> None:
+        self._plans, self._scorer, self._trainings = plans, scorer, trainings
+        self._bar, own = plans[0].setting.progress, scorer.trainer is not None
+        # The proxy says less about a user's model, so more is left for training to settle.
+        self._chooser = Chooser([], [plan.evidence(own_trainer=own) for plan in plans], places=3 if own else 2)
+        # The bar counts optimiser steps.
+        self._each_policy = sum(len(plan.parts) * plan.recipe.steps for plan in plans)
+        self._final = sum((2 * TEST_SEEDS if plan.final else 1) * plan.final_recipe.steps for plan in plans)
 
-    def gather(self, trials: int | None, deadline: float) -> Evidence:
-        """Explores with the proxy, then confirms the best few by real training."""
-        plan, bar = self._plan, self._bar
-        each_policy = len(plan.parts) * plan.recipe.steps
-        final = 2 * TEST_SEEDS * plan.final_recipe.steps if plan.final else plan.recipe.steps
-        # The bar counts optimiser steps, and exploring takes about as long as confirming one policy.
-        bar.plan((SHORTLIST + 2) * each_policy + final)
-        bar.stage("Loading the model")
-        explorer = Explorer(plan, self._study)
-        bar.stage("Training the baseline")
-        # The baseline comes first, because its pace tells how much time the later trainings will need.
-        before = time.monotonic()
-        [baseline] = self._confirm([NO_AUGMENTATION])
-        pace = (time.monotonic() - before) / each_policy
-        places = SHORTLIST
-        while places > 1 and time.monotonic() + pace * ((places + 1) * each_policy + final) > deadline:
-            places -= 1
-        reserve = pace * (places * each_policy + final)
-        if time.monotonic() + reserve > deadline:
-            plan.setting.note("The minutes are too few for the trainings that a verdict needs, so this takes longer.")
+    def prepare(self, deadline: float) -> float:
+        """When exploring must end for the later trainings to fit, going by the pace of the baseline's."""
+        if deadline == math.inf:
+            return deadline
+        self._bar.stage("Training the baseline")
+        before, chooser = time.monotonic(), self._chooser
+        self._confirm({0: NO_AUGMENTATION})
+        pace = (time.monotonic() - before) / self._each_policy
 
-        bar.stage("Exploring policies")
-        explorer.run(trials, deadline - reserve, work=each_policy)
-        evidence = Evidence(
-            self._study.policies, self._study.losses, plan.weights, plan.prior, places, self._own_trainer
-        )
-        bar.stage("Confirming the best")
-        shortlist = evidence.shortlist()
-        bar.plan(len(shortlist) * each_policy + final)
-        confirmed = self._confirm([self._study.policies[n] for n in shortlist])
-        evidence.trained |= {0: baseline, **dict(zip(shortlist, confirmed, strict=True))}
-        return evidence
+        def last_moment(policies: int) -> float:
+            return deadline - pace * (policies * self._each_policy + self._final)
 
-    def measure(self, chosen: Policy, evidence: Evidence) -> Measurement:
-        plan, setting = self._plan, self._plan.setting
-        self._bar.stage("Measuring the gain")
-        if plan.final:
-            self._bar.plan((2 if chosen.steps else 1) * TEST_SEEDS * plan.final_recipe.steps)
-            return measure(
-                self._trainings,
-                [chosen],
-                [plan.final],
-                plan.final_recipe,
-                setting.metric,
-                setting.seed,
-                TEST_SEEDS,
+        while chooser.places > 1 and time.monotonic() > last_moment(chooser.places + 1):
+            chooser.places -= 1
+        if time.monotonic() > last_moment(chooser.places):
+            self._plans[0].setting.note(
+                "The minutes are too few for the trainings that a verdict needs, so this takes longer."
             )
-        # Each fold is scored with the policy that the other folds choose, so the choice cannot flatter the gain.
-        fold = np.arange(len(plan.parts)).repeat([len(part.held_out) for part in plan.parts])
-        policies = [
-            self._study.policies[evidence.choice(fold != k)] if chosen.steps else chosen for k in range(len(plan.parts))
-        ]
-        return measure(self._trainings, policies, plan.parts, plan.recipe, setting.metric, setting.seed, 1)
+        return last_moment(chooser.places)
 
-    def _confirm(self, policies: list[Policy]) -> list[Floats]:
-        """Each policy's held-out losses after real training on every fold."""
-        plan = self._plan
-        seeds = [training_seed(plan.setting.seed, 0, k) for k in range(len(plan.parts))]
-        trainings = [
-            Training(policy, part, plan.recipe, seed)
-            for policy in policies
-            for part, seed in zip(plan.parts, seeds, strict=True)
-        ]
-        results = iter(self._trainings.run(trainings))
-        pooled = [np.concatenate([next(results) for _ in plan.parts]) for _ in policies]
-        return [calibrated_losses(np.log(np.maximum(p, 1e-9)), plan.targets, plan.weights) for p in pooled]
+    def explore(
+        self, study: Study, starts: Sequence[Start], executor: Executor, at_once: int, trials: float, deadline: float
+    ) -> None:
+        began, shown, bar = time.monotonic(), 0.0, self._bar
+        # With the proxy, all trials together take about as long as confirming one policy.
+        work = self._each_policy * (min(trials, DEFAULT_TRIALS) if self._scorer.by_training else 1)
 
+        def on_trial() -> None:
+            nonlocal shown
+            done = min(1, max(len(study.trials) / trials, (time.monotonic() - began) / max(deadline - began, 1)))
+            bar.advance(work * (done - shown))
+            shown = done
 
-@contextmanager
-def _run_folder(out: StrPath | None) -> Iterator[Path]:
-    if out is None:
-        with TemporaryDirectory() as scratch:
-            yield Path(scratch)
-        return
-    folder = Path(out)
-    if folder.is_file():
-        raise UserError(f"{folder}: this is a file. Name a folder with --out.")
-    folder.mkdir(parents=True, exist_ok=True)
-    if (folder / "policy.json").exists() and not (folder / "study.db").exists():
-        raise UserError(
-            f"{folder}: this holds a policy.json that a search would replace. Name another folder with --out."
-        )
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(f"{folder}: another search is running here. Wait, or name another folder with --out.") from None
-    with lock:
-        yield folder
+        bar.plan(work + (self._chooser.places + 1) * self._each_policy + self._final)
+        bar.stage("Exploring policies")
+        explorer = Explorer(study, self._scorer, self._chooser, starts)
+        explorer.run(executor, at_once, trials, deadline, on_trial)
+        if explorer.hopeless(failures=1):
+            raise explorer.failure()
+        if errors := [trial.error for trial in study.trials.values() if trial.error]:
+            self._plans[0].setting.note(f"{len(errors)} trials failed and were left out. The first: {errors[0]}")
+        losses = np.array([trial.score.losses for trial in study.scored])
+        self._chooser = self._chooser.over([trial.policy for trial in study.scored], losses)
 
+    def choose(self) -> Policy:
+        """Confirms the best few by real training first, unless that is how every trial was scored."""
+        chooser = self._chooser
+        if not self._scorer.by_training and (shortlist := chooser.shortlist()):
+            self._bar.stage("Confirming the best")
+            self._bar.plan((len(shortlist) + (0 not in chooser.evidence[0].trained)) * self._each_policy + self._final)
+            self._confirm({trial: chooser.policies[trial] for trial in [0, *shortlist]})
+        return chooser.policies[chooser.choice()]
 
-def _identity(plan: Plan, trainer: Trainer | None) -> dict[str, object]:
-    """All that the result depends on but the test rows, under the names that a refusal gives."""
-    config = plan.setting.dataset.config
-    return {
-        "training rows": plan.rows.digest,
-        "seed": plan.setting.seed,
-        "space": digest(plan.space.model_dump()),
-        "starting policy": plan.start and digest(plan.start.to_dict()["sub_policies"]),
-        "settings": digest([plan.settings.model_dump(), config.training.model_dump(), config.search.folds]),
-        "metric": plan.setting.metric.title,
-        "trainer": trainer and getattr(trainer, "__name__", type(trainer).__name__),
-    }
+    def measure(self, chosen: Policy) -> list[Outcome]:
+        self._bar.stage("Measuring the gain")
+        outcomes = []
+        for plan in self._plans:
+            if plan.final:
+                parts, policies, repeats = [plan.final], [chosen], TEST_SEEDS if chosen.steps else 1
+                self._bar.plan((2 if chosen.steps else 1) * repeats * plan.final_recipe.steps)
+            else:
+                # Each fold is scored with the policy that the other folds choose, so the choice cannot flatter it.
+                parts, chooser, repeats = plan.parts, self._chooser, 1
+                policies = [chooser.policies[chooser.choice(k)] if chosen.steps else chosen for k in range(len(parts))]
+            setting, recipe = plan.setting, plan.final_recipe
+            found = measure(self._trainings, policies, parts, recipe, setting.metric, setting.seed, repeats)
+            outcomes.append(Outcome(setting, found, plan.measured_on, None if self._scorer.trainer else recipe.steps))
+        return outcomes
 
-
-def _provenance(plan: Plan, study: Study) -> dict[str, object]:
-    """Nothing here comes from the test rows or the clock, so the same search writes the same file."""
-    model, train = plan.settings.model, plan.setting.dataset.train
-    return {
-        "autoaug": version("autoaug"),
-        "model": Path(model).name if Path(model).is_absolute() else model,
-        "metric": plan.setting.metric.title,
-        "data": train.digest,
-        "rows": len(train),
-        "classes": len(train.classes),
-        "seed": plan.setting.seed,
-        "trials": len(study),
-    }
+    def _confirm(self, policies: dict[int, Policy]) -> None:
+        """Adds each trial's held-out losses, after real training on every fold, to the evidence."""
+        datasets = self._scorer.datasets
+        runs = [run for folds in datasets for policy in policies.values() for run in folds.trainings(policy)]
+        results = iter(self._trainings.run(runs))
+        for folds, evidence in zip(datasets, self._chooser.evidence, strict=True):
+            for trial in policies:
+                evidence.trained[trial] = folds.trained_losses([next(results) for _ in folds.parts])

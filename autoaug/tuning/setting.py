@@ -1,18 +1,18 @@
-"""What a search and an evaluation share: checked data, folds, and the way to a result."""
+"""What a search and an evaluation share: checked data, folds and recipes."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from autoaug.data.dataset import Dataset
 from autoaug.data.folds import Fold, make_folds
+from autoaug.data.settings import TextSettings
 from autoaug.data.split import Split
 from autoaug.errors import UserError, listed
-from autoaug.policy import Policy
 from autoaug.progress import Progress
-from autoaug.scoring.measuring import Measurement
 from autoaug.scoring.metrics import Metric
-from autoaug.tuning.result import MeasuredOn, Result
+from autoaug.scoring.noise import with_noisy_copies
+from autoaug.scoring.parts import Part
+from autoaug.scoring.recipe import Recipe
 
 
 def check_count(name: str, value: float | None, least: float) -> None:
@@ -22,10 +22,12 @@ def check_count(name: str, value: float | None, least: float) -> None:
 
 @dataclass
 class Setting:
+    """`prefix` tells this dataset's notes from those of others in the same search."""
+
     dataset: Dataset
     progress: Progress
     seed: int
-    started: float
+    prefix: str = ""
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -37,8 +39,19 @@ class Setting:
             self.note("The classes are uneven, so baseline and policy both draw each class equally often.")
 
     def note(self, note: str) -> None:
-        self.notes.append(note)
-        self.progress.say(note)
+        self.notes.append(self.prefix + note)
+        self.progress.say(self.prefix + note)
+
+    def part(self, train: Split, held_out: Split, settings: TextSettings) -> Part:
+        noisy = self.dataset.config.objective == "robust"
+        return Part(train, with_noisy_copies(held_out, settings.language) if noisy else held_out, settings, noisy)
+
+    def fold_parts(self, rows: Split, folds: Sequence[Fold], settings: TextSettings) -> list[Part]:
+        return [self.part(rows.take(f.train.tolist()), rows.take(f.held_out.tolist()), settings) for f in folds]
+
+    def recipe(self, rows: Split, folds: int | None = None) -> Recipe:
+        data = self.dataset
+        return Recipe.for_rows(len(rows), data.config.training, balanced=data.train.uneven, folds=folds)
 
     def folds(self, rows: Split) -> list[Fold]:
         asked = self.dataset.config.search.folds
@@ -60,20 +73,3 @@ class Setting:
                 f"{self.dataset.path}: metric: no row that can be scored has the label "
                 f"{self.dataset.metric.label!r}. Add rows of that class, or choose another metric."
             )
-
-    def result(
-        self, policy: Policy, measurement: Measurement, on: MeasuredOn, steps: int | None, trials: int
-    ) -> Result:
-        return Result(
-            policy=policy,
-            metric=self.metric.title,
-            **asdict(measurement.comparison),
-            measured_on=on,
-            measured_rows=len(measurement.held_out),
-            seeds=len(measurement.predictions.baseline),
-            steps=steps,
-            rows=len(self.dataset.train),
-            trials=trials,
-            seconds=round(time.monotonic() - self.started, 1),
-            notes=self.notes,
-        )

@@ -68,6 +68,14 @@ class Space(Document):
         grid = np.linspace(*given.magnitude, self.levels) if self.levels > 1 else [np.mean(given.magnitude)]
         return Step(op=name, probability=probability, magnitude=round(float(grid[level]), 3), options=given.options)
 
+    def allows(self, policy: Policy) -> bool:
+        """Whether a policy from elsewhere keeps to these operations, their options and their magnitudes."""
+        ranges = [(step, self.operations.get(step.op)) for step in policy.steps]
+        return all(
+            given and given.options == step.options and given.magnitude[0] <= step.magnitude <= given.magnitude[1]
+            for step, given in ranges
+        )
+
     def policy(self, parameters: Mapping[str, Any]) -> Policy:
         sub_policies: dict[str, list[Step]] = {}
         for slot in self.slots:

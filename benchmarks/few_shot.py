@@ -1,0 +1,172 @@
+"""The main benchmark: what a search gains on test rows that it never saw, beside its rivals. It resumes.
+
+python benchmarks/few_shot.py DATA [gains] [rivals] [cost] [distilbert] [robust] [check]
+"""
+
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from common import SETS, Row, accuracies, cell, few_shot, part_of, print_table, test_rows
+from gain_table import prior_without
+from rivals import EDA, random_policy, setfit_accuracy, stock_trainer_seconds, text_autoaugment
+from searches import searched
+
+from autoaug.data.config import Training as Given
+from autoaug.models.workers import run_all
+from autoaug.policy import NO_AUGMENTATION, Policy
+from autoaug.scoring.recipe import Recipe
+from autoaug.scoring.trainings import Training
+from autoaug.tuning.prior import GainTable
+
+SAMPLES = [0, 1, 2]
+CHART = Path(__file__).parents[1] / "docs/gains.svg"
+
+
+class Sample:
+    """Ten rows of each class, and the test rows that a policy for them is scored on."""
+
+    def __init__(self, data: Path, name: str, number: int) -> None:
+        self.name, self.number, self.train = name, number, few_shot(data, name, 10, number)[0]
+        self.test = test_rows(data, name, self.train)
+        self.recipe = Recipe.for_rows(len(self.train), Given(), balanced=False)
+
+    def search(self, test: list[Row] | None = None, **keys: str) -> dict[str, Any]:
+        title = "-".join([self.name, str(self.number), *["test"] * bool(test), *keys.values()])
+        return searched(title, self.train, test, search={"prior": str(prior_without(self.name))}, **keys)
+
+    def found(self, **keys: str) -> Policy:
+        return Policy.from_dict(self.search(**keys)["policy"])
+
+    def general(self) -> Policy:
+        table = GainTable.load(prior_without(self.name))
+        return table.policies[table.ranked("clean")[0]]
+
+    def scores(self, policies: list[Policy], seeds: int, test: list[Row] | None = None, **settings: Any) -> np.ndarray:
+        """The baseline's test accuracy, and then each policy's gain under the same seeds."""
+        part = part_of(self.train, test or self.test, **settings)
+        sides = [policy if policy.steps else NO_AUGMENTATION for policy in [NO_AUGMENTATION, *policies]]
+        runs = [Training(policy, part, self.recipe, 10 * self.number + n) for policy in sides for n in range(seeds)]
+        means = np.reshape(accuracies(runs), (-1, seeds)).mean(1)
+        return np.r_[means[0], means[1:] - means[0]]
+
+
+@cache
+def samples(data: Path, name: str) -> list[Sample]:
+    return [Sample(data, name, number) for number in SAMPLES]
+
+
+def by_set(names: list[str], lines: dict[str, Any]) -> None:
+    """Prints accuracies for the first line, and gains for the others."""
+    rows = [
+        [title, *(f"{value:{'+' * bool(n)}.1f}" for value in [*values, np.mean(values)])]
+        for n, (title, values) in enumerate(lines.items())
+    ]
+    print_table(["", *names, "mean"], rows)
+
+
+def main_scores(data: Path, names: list[str]) -> np.ndarray:
+    """By set and sample: the baseline, and the gains of the search's policy and of `general`."""
+    # Searches are timed, so all of them come first and run alone.
+    found = [[(one, one.found()) for one in samples(data, name)] for name in names]
+    return np.array([[one.scores([policy, one.general()], seeds=2) for one, policy in some] for some in found])
+
+
+def gains(data: Path, names: list[str] = SETS) -> None:
+    scores = main_scores(data, names)
+    by_set(names, dict(zip(["no augmentation", "autoaug", "`general`"], scores.mean(1).T, strict=True)))
+    results = [one.search() for name in names for one in samples(data, name)]
+    low, high = np.array([result["interval"] for result in results]).T
+    gain, chose = scores[..., 1].ravel(), high > low
+    print(f"\nThe interval held the test gain in {((low <= gain) & (gain <= high)).sum()} of {len(gain)} searches.")
+    width = high - low
+    print(f"Median width {np.median(width):.1f}, and {np.median(width[chose]):.1f} in the {chose.sum()} with a policy.")
+    print("Verdicts:", *(f"{r['name']} {r['verdict']} ({g:+.1f});" for r, g in zip(results, gain, strict=True)))
+
+
+def check(data: Path) -> None:
+    gains(data, ["snips", "symptoms"])
+
+
+def rivals(data: Path) -> None:
+    ours = main_scores(data, SETS)
+    plain = [
+        [one.scores([EDA, random_policy(f"{name}-{one.number}")], 1) for one in samples(data, name)] for name in SETS
+    ]
+    lines = dict(zip(["no augmentation", "autoaug", "`general`"], ours.mean(1).T, strict=True))
+    lines |= dict(zip(["EDA", "a random policy"], np.mean(plain, axis=1).T[1:], strict=True))
+    by_set(SETS, lines)
+
+    print("\nOn the first sample of each set\n")
+    firsts = [samples(data, name)[0] for name in SETS]
+    policies = run_all(
+        lambda one: cell(f"taa/{one.name}", lambda: text_autoaugment(one.train, one.recipe).to_dict()), firsts
+    )
+    taa = [one.scores([Policy.from_dict(policy)], seeds=2)[1] for one, policy in zip(firsts, policies, strict=True)]
+    setfit = [cell(f"setfit/{one.name}", lambda one=one: setfit_accuracy(one.train, one.test)) for one in firsts]
+    first = {"no augmentation": ours[:, 0, 0], "autoaug": ours[:, 0, 1], "Text AutoAugment": taa}
+    first["SetFit"] = setfit - ours[:, 0, 0]
+    by_set(SETS, first)
+    chart({"Three samples of each set": lines, "One sample of each set": first})
+
+
+def chart(panels: dict[str, dict[str, Any]]) -> None:
+    from matplotlib import pyplot, rcParams
+
+    rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "", "axes.spines.top": False, "axes.spines.right": False}
+    figure, axes = pyplot.subplots(2, figsize=(7, 4), sharex=True, height_ratios=[4, 3], layout="constrained")
+    for ax, (title, lines) in zip(axes, panels.items(), strict=True):
+        for name, values in reversed(list(lines.items())[1:]):
+            label = f"{name.strip('`')}  {np.mean(values):+.1f}"
+            ax.barh(label, np.mean(values), color="#2b7bba" if name == "autoaug" else "#bbbbbb")
+            ax.plot(values, [label] * len(values), "o", color="black", markersize=3)
+        ax.axvline(0, color="black", linewidth=0.8)
+        ax.set_title(title, loc="left", fontsize=10)
+    axes[-1].set_xlabel("Test accuracy gained, in points (bar: mean, dots: sets)")
+    figure.savefig(CHART, metadata={"Date": None, "Creator": None})
+
+
+def cost(data: Path) -> None:
+    rows = []
+    for name in ["sst2", "trec", "agnews"]:
+        one = samples(data, name)[0]
+        searches = [one.search()["seconds"], one.search(one.test)["seconds"]]
+        each = np.mean(cell(f"trainer/{name}", lambda one=one: [stock_trainer_seconds(one.train, n) for n in range(3)]))
+        rows.append([name, len(one.train), f"{each:.1f}", *(f"{s:.0f} s, {200 * each / s:.0f}×" for s in searches)])
+    print_table(["set", "rows", "one `Trainer` fine-tune, s", "search", "search with `test`"], rows)
+
+
+def distilbert(data: Path) -> None:
+    names, model = ["sst2", "trec", "tweet_emotion"], "distilbert/distilbert-base-uncased"
+    scores = [[one.scores([one.found()], seeds=1, model=model) for one in samples(data, name)] for name in names]
+    by_set(names, dict(zip(["no augmentation", "policy"], np.mean(scores, axis=1).T, strict=True)))
+
+
+def mistyped(rows: list[Row]) -> list[Row]:
+    """With nlpaug's keyboard errors in every other row and its OCR errors in the rest, at its defaults."""
+    from nlpaug.augmenter.char import KeyboardAug, OcrAug
+    from nlpaug.util import Randomness
+
+    Randomness.seed(0)
+    noises = KeyboardAug(), OcrAug()
+    return [row | {"text": noises[n % 2].augment(row["text"])[0]} for n, row in enumerate(rows)]
+
+
+def robust(data: Path) -> None:
+    rows = []
+    for name in ["sst2", "trec", "tweet_emotion", "banking77"]:
+        one = samples(data, name)[0]
+        mistyped_rows, policy = cell(f"noisy/{name}", lambda one=one: mistyped(one.test)), one.found(objective="robust")
+        clean, clean_gain = one.scores([policy], 2)
+        noisy, gain, usual_gain = one.scores([policy, one.found()], 2, mistyped_rows)
+        gains = [f"{value:+.1f}" for value in (clean_gain, gain, usual_gain)]
+        rows.append([name, f"{clean:.1f}", f"{noisy:.1f}", *gains, f"{gain / (clean - noisy):.0%}"])
+    print_table(["set", "clean", "noisy", "gain, clean", "gain, noisy", "default objective, noisy", "won back"], rows)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[2:] or ["gains", "rivals", "cost", "distilbert", "robust", "check"]:
+        print(f"\n{part}\n")
+        globals()[part](Path(sys.argv[1]))

@@ -40,6 +40,12 @@ class Sample:
     def found(self, **keys: str) -> Policy:
         return Policy.from_dict(self.search(**keys)["policy"])
 
+    def text_autoaugment(self) -> Policy:
+        return Policy.from_dict(cell(f"taa/{self.name}", lambda: text_autoaugment(self.train, self.recipe).to_dict()))
+
+    def setfit(self) -> float:
+        return cell(f"setfit/{self.name}", lambda: setfit_accuracy(self.train, self.test))
+
     def general(self) -> Policy:
         table = GainTable.load(prior_without(self.name))
         return table.policies[table.ranked("clean")[0]]
@@ -55,7 +61,7 @@ class Sample:
 
 @cache
 def samples(data: Path, name: str) -> list[Sample]:
-    return [Sample(data, name, number) for number in SAMPLES]
+    return [Sample(data, name, number) for number in (SAMPLES if name in SETS else SAMPLES[:1])]
 
 
 def by_set(names: list[str], lines: dict[str, Any]) -> None:
@@ -101,11 +107,8 @@ def rivals(data: Path) -> None:
 
     print("\nOn the first sample of each set\n")
     firsts = [samples(data, name)[0] for name in SETS]
-    policies = run_all(
-        lambda one: cell(f"taa/{one.name}", lambda: text_autoaugment(one.train, one.recipe).to_dict()), firsts
-    )
-    taa = [one.scores([Policy.from_dict(policy)], seeds=2)[1] for one, policy in zip(firsts, policies, strict=True)]
-    setfit = [cell(f"setfit/{one.name}", lambda one=one: setfit_accuracy(one.train, one.test)) for one in firsts]
+    policies, setfit = run_all(Sample.text_autoaugment, firsts), [one.setfit() for one in firsts]
+    taa = [one.scores([policy], seeds=2)[1] for one, policy in zip(firsts, policies, strict=True)]
     first = {"no augmentation": ours[:, 0, 0], "autoaug": ours[:, 0, 1], "Text AutoAugment": taa}
     first["SetFit"] = setfit - ours[:, 0, 0]
     by_set(SETS, first)
@@ -130,7 +133,7 @@ def chart(panels: dict[str, dict[str, Any]]) -> None:
 
 def cost(data: Path) -> None:
     rows = []
-    for name in ["sst2", "trec", "agnews"]:
+    for name in ["sst2", "trec", "tweet_emotion"]:
         one = samples(data, name)[0]
         searches = [one.search()["seconds"], one.search(one.test)["seconds"]]
         each = np.mean(cell(f"trainer/{name}", lambda one=one: [stock_trainer_seconds(one.train, n) for n in range(3)]))
@@ -140,8 +143,8 @@ def cost(data: Path) -> None:
 
 def distilbert(data: Path) -> None:
     names, model = ["sst2", "trec", "tweet_emotion"], "distilbert/distilbert-base-uncased"
-    scores = [[one.scores([one.found()], seeds=1, model=model) for one in samples(data, name)] for name in names]
-    by_set(names, dict(zip(["no augmentation", "policy"], np.mean(scores, axis=1).T, strict=True)))
+    scores = [one.scores([one.found()], seeds=2, model=model) for name in names for one in samples(data, name)[:1]]
+    by_set(names, dict(zip(["no augmentation", "policy"], np.transpose(scores), strict=True)))
 
 
 def mistyped(rows: list[Row]) -> list[Row]:

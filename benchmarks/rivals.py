@@ -6,9 +6,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import optuna
+import torch
 from common import Row, accuracies, part_of
 
 from autoaug.data.settings import DEFAULT_MODEL
+from autoaug.models.workers import has_bf16
 from autoaug.policy import Policy, Step
 from autoaug.scoring.recipe import Recipe
 from autoaug.scoring.trainings import Training
@@ -54,7 +56,7 @@ def text_autoaugment(train: list[Row], recipe: Recipe) -> Policy:
 
 
 def setfit_accuracy(train: list[Row], test: list[Row]) -> float:
-    """With the paper's 20 pairs of each kind for each row, up to 200 steps, and otherwise the defaults."""
+    """With the paper's 20 pairs of each kind for each row, up to 200 steps, in our precision, and otherwise the defaults."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
@@ -62,7 +64,8 @@ def setfit_accuracy(train: list[Row], test: list[Row]) -> float:
     with TemporaryDirectory() as scratch:
         steps = min(200, 40 * len(train) // 16)
         arguments = TrainingArguments(scratch, num_iterations=20, max_steps=steps, save_strategy="no", report_to="none")
-        Trainer(model, arguments, train_dataset=Dataset.from_list(train)).train()
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16(), cache_enabled=False):
+            Trainer(model, arguments, train_dataset=Dataset.from_list(train)).train()
     predicted = model.predict([row["text"] for row in test])
     return 100 * float(np.mean([label == row["label"] for label, row in zip(predicted, test, strict=True)]))
 

@@ -8,12 +8,12 @@ import sys
 import threading
 import time
 
-import numpy as np
 import optuna
 import pytest
-from conftest import TEST, on_cpu, outcome, space_file, write_dataset
+from conftest import ROOT, TEST, on_cpu, outcome, space_file, write_dataset
 from loopback import add_node, loopback_cluster
 from optuna.trial import TrialState
+from own_trainer import logging_trainer
 
 from autoaug import UserError, operation, search
 from autoaug.cluster.joining import slots, trial_resources
@@ -50,25 +50,8 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
-def logging_trainer(log):
-    """It has no module that a worker could import, like a function in a user's script."""
-
-    def trainer(rows, augment, held_out, seed):
-        time.sleep(0.1)
-        with log.open("a") as file:
-            file.write(f"{os.getpid()}\n")
-        texts = augment(rows.texts * 3, rows.labels * 3, seed=seed)
-        counts = np.ones((len(held_out), len(rows.classes)))
-        for text, target in zip(texts, np.tile(rows.targets, 3), strict=True):
-            counts[:, target] += [len(set(text.split()) & set(other.split())) for other in held_out]
-        return counts / counts.sum(1, keepdims=True)
-
-    log.touch()
-    return trainer
-
-
 @on_cpu
-def test_both_nodes_work_on_a_local_model_and_the_outputs_are_those_of_one_machine(cluster, tmp_path, monkeypatch):
+def test_both_nodes_get_a_local_model_and_give_the_outputs_of_one_machine(cluster, tmp_path, monkeypatch, command):
     from autoaug.cluster.cargo import Cargo
 
     encoder, folder = load_encoder(DEFAULT_MODEL), tmp_path / "model"
@@ -87,7 +70,8 @@ def test_both_nodes_work_on_a_local_model_and_the_outputs_are_those_of_one_machi
         return cargo
 
     monkeypatch.setattr(Cargo, "packed", packed)
-    search(dataset, out=tmp_path / "ray", ray=cluster.address, progress=False, **options)
+    arguments = ["--ray", cluster.address, "--space", options["space"], "--trials", options["trials"]]
+    assert command("search", dataset, "--out", tmp_path / "ray", *arguments)[0] == 0
     assert {trial.user_attrs["node"] for trial in stored(tmp_path / "ray")} == {
         node.node_id for node in cluster.list_all_nodes()
     }
@@ -144,23 +128,28 @@ def test_a_lost_node_costs_no_trial(cluster, tmp_path):
     add_node(cluster, 1)
 
 
-@on_cpu
 def test_a_killed_driver_resumes(cluster, tmp_path):
-    dataset = write_dataset(tmp_path, space="taa", search={"trials": 20, "folds": 2})
-    command = [sys.executable, "-m", "autoaug", "search", dataset, "--out", tmp_path / "ray", "--ray", cluster.address]
+    dataset = write_dataset(tmp_path, space="taa", search=TRAINED | {"trials": 20})
+    script = (
+        "import sys, pathlib, autoaug, own_trainer; dataset, out, address, log = sys.argv[1:];"
+        "autoaug.search(dataset, out=out, ray=address, trainer=own_trainer.logging_trainer(pathlib.Path(log)))"
+    )
+    command = [sys.executable, "-c", script, dataset, tmp_path / "ray", cluster.address, tmp_path / "log"]
 
     def finished():
         with sqlite3.connect(tmp_path / "ray/study.db") as connection:
             return connection.execute("select count(*) from trials").fetchone()[0]
 
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as driver:
+    with subprocess.Popen(command, cwd=ROOT / "tests", stderr=subprocess.PIPE, text=True) as driver:
         assert any("Exploring" in line for line in driver.stderr)
         wait_for(lambda: finished() >= 4)
         driver.kill()
-    before = record(tmp_path / "ray")
+    before = {trial.user_attrs["place"]: trial.datetime_complete for trial in stored(tmp_path / "ray")}
     assert len(before) < 20
-    subprocess.run(command, check=True, capture_output=True)
-    search(dataset, out=tmp_path / "alone", progress=False)
+    options = {"trainer": logging_trainer(tmp_path / "log"), "progress": False}
+    search(dataset, out=tmp_path / "ray", ray=cluster.address, **options)
+    search(dataset, out=tmp_path / "alone", **options)
+    assert all(stored(tmp_path / "ray")[place].datetime_complete == when for place, when in before.items())
     assert record(tmp_path / "ray") == record(tmp_path / "alone")
     assert outcome(tmp_path / "ray") == outcome(tmp_path / "alone")
 

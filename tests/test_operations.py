@@ -135,6 +135,13 @@ def test_splice_takes_its_end_from_another_row_of_the_class():
     assert one_step("class_splice", 0.5).fit(texts, labels)(texts, labels) == ["a b g h", "e f c d", "w x y z"]
 
 
+def test_a_phrase_holds_a_keyword_of_its_class():
+    words, phrases = (
+        one_step(op, 0.1).fit(TEXTS, LABELS)(["x"] * 200, ["angry"] * 200) for op in ("class_keywords", "class_phrase")
+    )
+    assert all(len(phrase.split()) > 1 and set(phrase.split()) & set(words) for phrase in phrases)
+
+
 def test_keywords_fit_their_class():
     augment = one_step("class_keywords", 0.1).fit(TEXTS, LABELS)
     grateful, worried = (set(" ".join(augment(["x"] * 99, [label] * 99)).split()) for label in ("grateful", "worried"))

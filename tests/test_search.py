@@ -13,6 +13,7 @@ import torch
 from conftest import (
     LABELS,
     LEXICON,
+    ROOT,
     TEST,
     TEXTS,
     TRAIN,
@@ -205,6 +206,15 @@ def test_when_the_folds_say_nothing_the_prior_decides(loss, labels, rows, choice
     assert chooser_over(policies, [np.full(50, loss)] * 3, labels, rows).choice() == choice
 
 
+def test_the_prior_expects_more_of_keywords_where_classes_are_feelings_but_not_without_end():
+    def expected(labels, share):
+        prior = Prior.of(GainTable.load(), "clean", make_corpus(TEXTS, labels, TextSettings()), 32)
+        return prior(one_step("class_keywords", 0.3, share), 1.0)[0]
+
+    assert expected(LABELS, 0.4) > expected(["sport", "art", "law", "food"] * 8, 0.4) + 2
+    assert expected(LABELS, 0.4) > expected(LABELS, 0.9)
+
+
 def test_a_gain_on_a_subsample_counts_for_less_and_a_loss_does_not():
     def expected(saved, searched):
         losses = [np.full(50, 1.0), np.full(50, 1 - saved)]
@@ -215,11 +225,9 @@ def test_a_gain_on_a_subsample_counts_for_less_and_a_loss_does_not():
 
 
 def test_a_search_starts_from_the_shipped_policy_or_the_users_table(finished, tmp_path):
-    def second(folder):
-        study = optuna.load_study(study_name=None, storage=f"sqlite:///{folder}/study.db")
-        return Policy.from_dict(study.trials[1].user_attrs["policy"]).sub_policies
-
-    assert second(finished[0] / "run") == Policy.load("general").sub_policies
+    study = optuna.load_study(study_name=None, storage=f"sqlite:///{finished[0]}/run/study.db")
+    tried = [trial.user_attrs["policy"]["sub_policies"] for trial in study.trials]
+    assert all(Policy.load(file).to_dict()["sub_policies"] in tried for file in (ROOT / "policies").iterdir())
     own = one_step("word_swap", 0.2, 0.3)
     gains = {"names": ["up", "down"], "headroom": 0.5, "clean": {"swap": 9}, "robust": {"swap": 9}}
     table = {"rows_per_class": 10, "policies": {"swap": own.to_dict()}, "datasets": {"earlier": gains}}
@@ -250,10 +258,10 @@ def test_the_robust_objective_also_scores_noisy_copies(tmp_path):
     plain, robust = measured(), measured(objective="robust")
     clean, noisy = robust.breakdown["clean"], robust.breakdown["noisy"]
     assert (clean.baseline, clean.gain) == (plain.baseline, plain.gain)
-    assert noisy.baseline < clean.baseline
     assert robust.gain == pytest.approx((clean.gain + noisy.gain) / 2)
     rows = read_jsonl(tmp_path / "evaluation-predictions.jsonl")
     assert [row["text"] for row in rows if not row["noisy"]] == [row["text"] for row in TEST]
+    assert sum(a["text"] != b["text"] for a, b in zip(rows[:100], rows[100:], strict=True)) > 80
     found = search(write_dataset(tmp_path, objective="robust"), trainer=linear, progress=False)
     assert (found.measured_rows, list(found.breakdown)) == (64, ["clean", "noisy"])
 

@@ -11,6 +11,7 @@ from typing import Any, Self
 import ray
 from ray import cloudpickle
 
+from autoaug.models import COPIED_FOLDERS
 from autoaug.ops import OPERATIONS, Operation
 
 # Weights in formats that are never loaded, and often half of a downloaded folder.
@@ -49,8 +50,6 @@ class Cargo:
 
     def unpack(self, operations: bytes, scratch: Path) -> None:
         """On a worker."""
-        from autoaug.models.encoder import COPIED_FOLDERS
-
         OPERATIONS.update(cloudpickle.loads(operations))
         for n, (model, files) in enumerate(self.folders.items()):
             (folder := scratch / str(n)).mkdir()

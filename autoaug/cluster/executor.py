@@ -153,6 +153,7 @@ class TuneExecutor(Executor):
                     tune.with_resources(tune.with_parameters(Worker, **given), resources),
                     tune_config=tune.TuneConfig(search_alg=dispatcher, num_samples=-1, reuse_actors=True),
                     run_config=tune.RunConfig(
+                        checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                         name="autoaug",
                         storage_path=storage,
                         stop=dispatcher,

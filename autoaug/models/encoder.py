@@ -13,14 +13,13 @@ from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTo
 from transformers.utils import logging
 
 from autoaug.errors import UserError
+from autoaug.models import COPIED_FOLDERS
 from autoaug.models.workers import device, has_bf16, in_pieces, run_all, stop_if_cancelled, to_device
 
 Tokens = Sequence[int]
 # Attention costs the square of a packed line's width, and narrow lines leave more gaps.
 _LINE_WIDTH = 48
 _TOKENS_PER_BATCH = 1024
-# On a cluster's worker: where each of the driver's model folders has been copied to.
-COPIED_FOLDERS: dict[str, str] = {}
 
 
 class Encoder:

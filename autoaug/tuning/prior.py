@@ -24,6 +24,8 @@ _NAMING_SPREAD, _OTHER_SPREAD = 4.0, 3.0
 _EACH_FURTHER_OPERATION = 0.2
 _RIDGE = 0.05
 _SHARE_THAT_TELLS = 0.08
+# No further gain is assumed beyond the largest share of keywords in the table.
+_MOST_KEYWORDS_MEASURED = 0.6
 _FEELINGS = re.compile(
     r"""\b(positive|negative|neutral|mixed|good|bad|great|terrible|(un)?favou?rable|praise|complaint|(dis)?liked?
     |love|hate|(un)?happ(y|iness)|joy(ful)?|sad(ness)?|anger|angry|fear(ful)?|afraid|disgust(ed)?|surprised?|trust
@@ -122,15 +124,10 @@ def _traits(policy: Policy, room: float, feeling: float) -> list[float]:
     Keywords tell more than a name where the classes are feelings, which single words carry.
     """
     naming, noise, other = _shares(policy)
-    guessed = room * sum(share for step, share in policy.shares if step.op in _KEYWORD_OPERATIONS)
-    return [
-        room * -math.expm1(-naming / _SHARE_THAT_TELLS),
-        naming**2,
-        guessed,
-        guessed * feeling,
-        min(noise, 0.5),
-        other,
-    ]
+    guessed = sum(share for step, share in policy.shares if step.op in _KEYWORD_OPERATIONS)
+    told = -math.expm1(-naming / _SHARE_THAT_TELLS)
+    felt = min(guessed, _MOST_KEYWORDS_MEASURED) * feeling
+    return [room * told, naming**2, room * guessed, room * felt, min(noise, 0.5), other]
 
 
 def _names_the_class(step: Step) -> bool:

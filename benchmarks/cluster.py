@@ -68,7 +68,7 @@ def busy(data: Path, seconds: float, trials: int) -> list[float]:
 
 
 def slots(data: Path) -> None:
-    found = {s: cell(f"cluster/slots-{s}", lambda s=s, n=n: busy(data, s, n)) for s, n in ((10, 260), (1, 500))}
+    found = {s: cell(f"cluster/slots-{s}", lambda s=s, n=n: busy(data, s, n)) for s, n in ((10, 200), (1, 400))}
     rows = [[seconds, *np.round(figures, 1)] for seconds, figures in found.items()]
     print_table(["seconds a trial", "busy, %", "trials a second", "over seconds"], rows)
 

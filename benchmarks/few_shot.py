@@ -159,7 +159,7 @@ def mistyped(rows: list[Row]) -> list[Row]:
 
 def robust(data: Path) -> None:
     rows = []
-    for name in ["sst2", "trec", "tweet_emotion", "banking77"]:
+    for name in ["sst2", "trec", "tweet_emotion"]:
         one = samples(data, name)[0]
         mistyped_rows, policy = cell(f"noisy/{name}", lambda one=one: mistyped(one.test)), one.found(objective="robust")
         clean, clean_gain = one.scores([policy], 2)

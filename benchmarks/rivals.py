@@ -56,7 +56,7 @@ def text_autoaugment(train: list[Row], recipe: Recipe) -> Policy:
 
 
 def setfit_accuracy(train: list[Row], test: list[Row]) -> float:
-    """With the paper's 20 pairs of each kind for each row, up to 200 steps, in our precision, and otherwise the defaults."""
+    """The paper's 20 pairs of each kind for each row, up to 200 steps, at our precision; otherwise the defaults."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 

@@ -93,9 +93,11 @@ class Prior:
             [_traits(p, one.headroom, _feeling(one.names)) for one in table.datasets.values() for p in policies]
         )
         effects = np.linalg.solve(x.T @ x + _RIDGE * np.eye(x.shape[1]), x.T @ table.gains(objective).ravel())
-        classes, named = len(corpus.names), sum(map(bool, corpus.names.values()))
-        novelty = named / classes * min(1, table.rows_per_class * classes / rows)
-        return cls(effects, classes, novelty, _feeling(list(corpus.names.values())))
+        # Class by class, so that a rare class among plenty of rows still has something to learn from its name.
+        enough = table.rows_per_class * len(corpus.texts) / rows
+        classes = len(corpus.names)
+        novelty = sum(min(1, enough / len(some)) for label, some in corpus.by_class.items() if corpus.names[label])
+        return cls(effects, classes, novelty / classes, _feeling(list(corpus.names.values())))
 
     def __call__(self, policy: Policy, baseline_loss: float) -> tuple[float, float]:
         """The mean and the standard deviation of the gain, in points."""

@@ -33,9 +33,9 @@ class Sample:
         self.test = test_rows(data, name, self.train)
         self.recipe = Recipe.for_rows(len(self.train), Given(), balanced=False)
 
-    def search(self, test: list[Row] | None = None, **keys: str) -> dict[str, Any]:
-        title = "-".join([self.name, str(self.number), *["test"] * bool(test), *keys.values()])
-        return searched(title, self.train, test, search={"prior": str(prior_without(self.name))}, **keys)
+    def search(self, **keys: str) -> dict[str, Any]:
+        title = "-".join([self.name, str(self.number), *keys.values()])
+        return searched(title, self.train, None, search={"prior": str(prior_without(self.name))}, **keys)
 
     def found(self, **keys: str) -> Policy:
         return Policy.from_dict(self.search(**keys)["policy"])
@@ -132,13 +132,13 @@ def chart(panels: dict[str, dict[str, Any]]) -> None:
 
 
 def cost(data: Path) -> None:
-    rows = []
-    for name in ["sst2", "trec", "tweet_emotion"]:
-        one = samples(data, name)[0]
-        searches = [one.search()["seconds"], one.search(one.test)["seconds"]]
-        each = np.mean(cell(f"trainer/{name}", lambda one=one: [stock_trainer_seconds(one.train, n) for n in range(3)]))
-        rows.append([name, len(one.train), f"{each:.1f}", *(f"{s:.0f} s, {200 * each / s:.0f}×" for s in searches)])
-    print_table(["set", "rows", "one `Trainer` fine-tune, s", "search", "search with `test`"], rows)
+    """On the set of 60 rows. Its searches have cells of their own, so that they can be timed next to the Trainer."""
+    one, keys = samples(data, "trec")[0], {"search": {"prior": str(prior_without("trec"))}}
+    each = np.mean(cell("trainer", lambda: [stock_trainer_seconds(one.train, seed) for seed in range(3)]))
+    runs = [searched(name, one.train, test, **keys) for name, test in [("cost", None), ("cost, tested", one.test)]]
+    print(f"One fine-tune under a stock Trainer takes {each:.1f} s.\n")
+    rows = [[r["name"], f"{r['seconds']:.0f}", f"{r['peak']:.0f}", f"{200 * each / r['seconds']:.0f}"] for r in runs]
+    print_table(["search", "s", "MB", "times cheaper than 200"], rows)
 
 
 def distilbert(data: Path) -> None:

@@ -45,8 +45,9 @@ def tested(data: Path, name: str, title: str, train: list[Row]) -> dict[str, Any
 
 
 def sizes(data: Path) -> Iterator[dict[str, Any]]:
-    for rows in (60, 600, 6000):
-        yield tested(data, "sst2", f"sst2, {rows} rows", read(data, "sst2", "train")[:rows])
+    """few_shot.py's `cost` has the figures for 60 rows."""
+    for name, rows in [("trec", 600), ("sst2", 6000)]:
+        yield tested(data, name, f"{name}, {rows} rows", read(data, name, "train")[:rows])
 
 
 def forty(data: Path) -> Iterator[dict[str, Any]]:

@@ -88,7 +88,8 @@ def gains(data: Path, names: list[str] = SETS) -> None:
     gain, chose = scores[..., 1].ravel(), high > low
     print(f"\nThe interval held the test gain in {((low <= gain) & (gain <= high)).sum()} of {len(gain)} searches.")
     width = high - low
-    print(f"Median width {np.median(width):.1f}, and {np.median(width[chose]):.1f} in the {chose.sum()} with a policy.")
+    if chose.any():
+        print(f"Median width {np.median(width):.1f}, and {np.median(width[chose]):.1f} in {chose.sum()} with a policy.")
     print("Verdicts:", *(f"{r['name']} {r['verdict']} ({g:+.1f});" for r, g in zip(results, gain, strict=True)))
 
 

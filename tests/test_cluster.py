@@ -126,6 +126,8 @@ def test_a_lost_node_costs_no_trial(cluster, tmp_path):
     search(dataset, out=tmp_path / "alone", **options)
     assert record(tmp_path / "ray") == record(tmp_path / "alone")
     add_node(cluster, 1)
+    # Until Ray notices the loss it counts three nodes, and a search would size its window for those.
+    wait_for(lambda: sum(node["Alive"] for node in cluster.global_state.node_table()) == 2)
 
 
 def test_a_killed_driver_resumes(cluster, tmp_path):

@@ -1,45 +1,17 @@
 """dataset.yaml."""
 
-import os
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from autoaug.data.settings import TextSettings, beside
+from autoaug.data.source import Source
 from autoaug.documents import Document, StrPath, read_document, validated
 from autoaug.errors import UserError, suggest
 
 WHOLE_METRICS = ("accuracy", "macro_f1", "weighted_f1")
 CLASS_METRICS = ("f1", "recall")
-
-
-class Source(Document):
-    """A file, written as its path, or a Hugging Face dataset."""
-
-    file: Path | None = None
-    hub: str | None = None
-    config: str | None = None
-    split: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _located(cls, data: Any, info: ValidationInfo) -> Any:
-        if isinstance(data, list):
-            raise UserError("Give one file, not a list. Join the files first.")
-        if isinstance(data, str | os.PathLike):
-            data = {"hub" if beside(data, info).is_dir() else "file": data}
-        if isinstance(data, dict) and isinstance(data.get("file"), str | os.PathLike):
-            return data | {"file": beside(data["file"], info)}
-        if isinstance(data, dict) and data.get("hub") and beside(str(data["hub"]), info).is_dir():
-            return data | {"hub": str(beside(data["hub"], info).resolve())}
-        return data
-
-    @model_validator(mode="after")
-    def _one_place(self) -> Self:
-        if (self.file is None) == (self.hub is None):
-            raise UserError("Give a file's path, or {hub: NAME, config: ..., split: ...}.")
-        return self
 
 
 class Text(Document):

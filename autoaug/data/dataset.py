@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from autoaug.data.config import DatasetConfig, MetricChoice, Source, load_config
-from autoaug.data.readers import Record, Table, read_file, read_hub
+from autoaug.data.config import DatasetConfig, MetricChoice, load_config
+from autoaug.data.readers import Record, Table
 from autoaug.data.settings import TextSettings
 from autoaug.data.split import Split
 from autoaug.documents import StrPath
@@ -57,12 +57,6 @@ def _missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def _open(source: Source, config: DatasetConfig, split: str) -> Table:
-    if source.file:
-        return read_file(source.file, config.text.join[0])
-    return read_hub(source.hub or "", source.config, source.split or split)
-
-
 def _rows(table: Table, config: DatasetConfig, notes: list[str], *, group: str | None) -> Split:
     text_columns = [table.column(name, "`text` in dataset.yaml") for name in config.text.join]
     label_column = table.column(config.label, "`label` in dataset.yaml")
@@ -97,12 +91,16 @@ def _settings(config: DatasetConfig, table: Table) -> TextSettings:
 def text_settings(path: StrPath, *, with_names: bool) -> TextSettings:
     config = load_config(path)
     stores_names = config.train.file is None or config.train.file.suffix.lower() == ".parquet"
-    return _settings(config, _open(config.train, config, "train")) if with_names and stores_names else config.settings
+    return (
+        _settings(config, config.train.open(config.text.join[0], "train"))
+        if with_names and stores_names
+        else config.settings
+    )
 
 
 def load_dataset(path: StrPath) -> Dataset:
     config, notes = load_config(path), list[str]()
-    table = _open(config.train, config, "train")
+    table = config.train.open(config.text.join[0], "train")
     train = _rows(table, config, notes, group=config.group)
     settings = _settings(config, table)
     mixed = len(set(map(type, train.labels))) > 1
@@ -136,7 +134,7 @@ def _check_classes(train: Split, source: str, notes: list[str]) -> None:
 
 def _test(config: DatasetConfig, train: Split, notes: list[str]) -> Split:
     assert config.test
-    table = _open(config.test, config, "test")
+    table = config.test.open(config.text.join[0], "test")
     test = _rows(table, config, notes, group=None)
     known = {label_key(label): label for label in train.classes}
     keys = [label_key(label) for label in test.labels]

@@ -159,12 +159,13 @@ def mistyped(rows: list[Row]) -> list[Row]:
 
 
 def robust(data: Path) -> None:
+    def scores(one: Sample) -> list[float]:
+        mistyped_rows, policy = cell(f"noisy/{one.name}", lambda: mistyped(one.test)), one.found(objective="robust")
+        return [*one.scores([policy], 2), *one.scores([policy, one.found()], 2, mistyped_rows)]
+
     rows = []
     for name in ["sst2", "trec", "tweet_emotion"]:
-        one = samples(data, name)[0]
-        mistyped_rows, policy = cell(f"noisy/{name}", lambda one=one: mistyped(one.test)), one.found(objective="robust")
-        clean, clean_gain = one.scores([policy], 2)
-        noisy, gain, usual_gain = one.scores([policy, one.found()], 2, mistyped_rows)
+        clean, clean_gain, noisy, gain, usual_gain = np.mean([scores(one) for one in samples(data, name)], axis=0)
         gains = [f"{value:+.1f}" for value in (clean_gain, gain, usual_gain)]
         rows.append([name, f"{clean:.1f}", f"{noisy:.1f}", *gains, f"{gain / (clean - noisy):.0%}"])
     print_table(["set", "clean", "noisy", "gain, clean", "gain, noisy", "default objective, noisy", "won back"], rows)

@@ -197,6 +197,16 @@ def test_a_reported_fold_has_no_say_in_its_own_policy():
     assert (chooser.choice(), chooser.choice(without=0), chooser.choice(without=1)) == (1, 0, 1)
 
 
+def test_a_gain_on_noisy_rows_does_not_buy_a_loss_on_clean_ones():
+    clean = np.arange(50) % 2 == 0
+    losses = [np.full(50, 1.0), np.where(clean, 1.1, 0.6), np.where(clean, 0.95, 0.8)]
+    policies = [one_step("keyboard_typo"), one_step("ocr_error")]
+    unguarded = chooser_over(policies, losses)
+    guarded = chooser_over(policies, losses, clean=(clean, unguarded.evidence[0].prior))
+    assert unguarded.choice() == 1
+    assert guarded.expected_gain(1) < min(0, guarded.expected_gain(2))
+
+
 @pytest.mark.parametrize(
     ("loss", "labels", "rows", "choice"),
     [(1.2, LABELS, 32, 2), (0.02, LABELS, 32, 0), (1.2, LABELS, 3200, 0), (1.2, [0, 1, 2, 3] * 8, 32, 0)],

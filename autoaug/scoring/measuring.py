@@ -11,7 +11,7 @@ from autoaug.data.split import Ints, Split
 from autoaug.policy import NO_AUGMENTATION, Policy
 from autoaug.scoring.comparison import Comparison, Predictions, baseline_only, compare
 from autoaug.scoring.metrics import Metric
-from autoaug.scoring.parts import Part
+from autoaug.scoring.parts import Part, noisy_rows, part_of_each_row
 from autoaug.scoring.recipe import Recipe
 from autoaug.scoring.trainings import Training, Trainings
 from autoaug.text.arrays import Mask
@@ -76,9 +76,8 @@ def measure(
         return np.array([np.concatenate([next(results).argmax(1) for _ in parts]) for _ in range(repeats)])
 
     held_out = Split.joined([part.held_out for part in parts])
-    part = np.arange(len(parts)).repeat([len(part.held_out) for part in parts])
+    part = part_of_each_row(parts)
     # Rows of different folds never share a unit, whatever each fold calls its groups.
     unit = np.concatenate([units(part.held_out) for part in parts]) * len(parts) + part
     predictions = Predictions(held_out.targets, unit, part, predicted(), predicted())
-    noisy = np.concatenate([np.repeat([False, True], len(p.held_out) // 2) for p in parts]) if parts[0].noisy else None
-    return Measurement(metric, held_out, predictions, any(policy.steps for policy in policies), noisy)
+    return Measurement(metric, held_out, predictions, any(policy.steps for policy in policies), noisy_rows(parts))

@@ -1,14 +1,17 @@
 """Choosing by expected gain: what the folds say, shrunk toward what is known from other datasets."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from autoaug.data.split import Ints
 from autoaug.policy import Policy
 from autoaug.scoring.loss import Floats
+from autoaug.text.arrays import Mask
 from autoaug.tuning.prior import Prior
 
 _DISTINCT = 0.25
@@ -19,6 +22,8 @@ _WITHIN_REACH = 0.5
 _POINTS_PER_NAT = 20.0
 # What more rows would not remove, in points: log-loss on folds is not the metric of the final model.
 _ERROR = 3.0
+# Under the robust objective, what each point that may be lost on clean text costs on top.
+_CLEAN_LOSS_WEIGHT = 3.0
 
 
 @dataclass
@@ -26,6 +31,7 @@ class Evidence:
     """One dataset's held-out losses for each trial, under the proxy and, where confirmed, after training.
 
     Trial 0 is no augmentation. `fold` is each row's fold, and `searched` the share of the dataset's rows in them.
+    Under the robust objective, `clean` has the rows without noise and the prior for those.
     """
 
     weights: Floats
@@ -33,6 +39,7 @@ class Evidence:
     prior: Prior
     searched: float = 1.0
     own_trainer: bool = False
+    clean: tuple[Mask, Prior] | None = None
     proxy: Sequence[Floats] = ()
     trained: dict[int, Floats] = field(default_factory=dict)
 
@@ -43,13 +50,28 @@ class Evidence:
             share = 0.9 if self.own_trainer else 0.5
             saved = share * (self.trained[0] - self.trained[trial]) + (1 - share) * saved
         weights = self.weights * (self.fold != without)
-        weights /= weights.sum()
+        gain, _ = self._posterior(policy, saved, weights, self.prior)
+        if self.clean and policy.steps:
+            rows, prior = self.clean
+            gain -= _CLEAN_LOSS_WEIGHT * _shortfall(*self._posterior(policy, saved, weights * rows, prior))
+        return gain
+
+    def _posterior(self, policy: Policy, saved: Floats, weights: Floats, prior: Prior) -> tuple[float, float]:
+        """The mean and the standard deviation of the gain."""
+        weights = weights / weights.sum()
         points = _POINTS_PER_NAT * saved
         seen = weights @ points
         noise = weights**2 @ (points - seen) ** 2 + _ERROR**2
-        mean, spread = self.prior(policy, float(weights @ self.proxy[0]))
+        mean, spread = prior(policy, float(weights @ self.proxy[0]))
+        trust = spread**2 / (spread**2 + noise)
         # What augmentation adds to a subsample, the other rows mostly add too.
-        return float(mean + spread**2 / (spread**2 + noise) * (min(seen, self.searched * seen) - mean))
+        return float(mean + trust * (min(seen, self.searched * seen) - mean)), math.sqrt(trust * noise)
+
+
+def _shortfall(mean: float, spread: float) -> float:
+    """How far a normal variable is expected to fall below zero."""
+    z = mean / spread
+    return float(spread * math.exp(-z * z / 2) / math.sqrt(2 * math.pi) - mean * ndtr(-z))
 
 
 @dataclass

@@ -10,8 +10,9 @@ from autoaug.data.settings import TextSettings
 from autoaug.data.split import Split
 from autoaug.errors import UserError
 from autoaug.ops import find_operation
+from autoaug.ops.corpus import Corpus
 from autoaug.policy import Policy, make_corpus
-from autoaug.scoring.parts import Part
+from autoaug.scoring.parts import Part, noisy_rows, part_of_each_row
 from autoaug.scoring.recipe import Recipe
 from autoaug.scoring.scorer import Folds
 from autoaug.tuning.choice import Evidence
@@ -33,11 +34,16 @@ class Plan:
     setting: Setting
     settings: TextSettings
     known: list[Policy]
-    prior: Prior
+    priors: dict[str, Prior]
+    corpus: Corpus
     rows: Split
     folds: list[Fold]
     final: Part | None
     measured_on: MeasuredOn
+
+    @property
+    def prior(self) -> Prior:
+        return self.priors[self.setting.dataset.config.objective]
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -57,9 +63,10 @@ class Plan:
 
     def evidence(self, *, own_trainer: bool) -> Evidence:
         """With no trial in it yet."""
-        fold = np.arange(len(self.parts)).repeat([len(part.held_out) for part in self.parts])
         searched = len(self.rows) / len(self.final.train) if self.final else 1
-        return Evidence(self.scored.weights, fold, self.prior, searched, own_trainer)
+        noisy = noisy_rows(self.parts)
+        clean = None if noisy is None else (~noisy, self.priors["clean"])
+        return Evidence(self.scored.weights, part_of_each_row(self.parts), self.prior, searched, own_trainer, clean)
 
 
 def make_plan(setting: Setting, start: Policy | None) -> Plan:
@@ -87,16 +94,16 @@ def make_plan(setting: Setting, start: Policy | None) -> Plan:
         start.check(corpus)
     table = GainTable.load(budget.prior)
     known = [table.policies[title] for title in table.ranked(data.config.objective)]
-    prior = Prior.of(table, data.config.objective, corpus, len(train))
+    priors = {objective: Prior.of(table, objective, corpus, len(train)) for objective in ("clean", "robust")}
     final = setting.part(train, test, settings) if test else None
-    plan = Plan(setting, settings, known, prior, rows, folds, final, on)
+    plan = Plan(setting, settings, known, priors, corpus, rows, folds, final, on)
     setting.require_target([test] if test else [part.held_out for part in plan.parts])
     return plan
 
 
 def usable_space(plan: Plan, space: Space) -> Space:
     """The space without the operations that cannot run on these rows or would leave them as they are."""
-    setting, corpus = plan.setting, make_corpus(plan.rows.texts, plan.rows.labels, plan.settings)
+    setting, corpus = plan.setting, plan.corpus
     left_out: dict[str, list[str]] = {}
     for name in space.operations:
         op = find_operation(name)

@@ -1,21 +1,25 @@
 """Reading the files that people write by hand, and saying what is wrong with them."""
 
+import gzip
 import hashlib
+import io
 import json
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from autoaug.errors import UserError, suggest
+from autoaug.limits import LARGEST_JSON, LARGEST_YAML, check_depth, most_unpacked, too_deep, too_packed
 
 T = TypeVar("T", bound=BaseModel)
 StrPath = str | os.PathLike[str]
-LARGEST_DOCUMENT = 20_000_000
 _ENCODINGS = (
     "utf-16",
     "utf-16-le",
@@ -65,24 +69,47 @@ def _worded(error: ValidationError, source: object) -> str:
     return f"{source}: {place}: {problem}" if place else f"{source}: {problem}"
 
 
+def is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+@lru_cache
+def _check_gzip(path: Path, size: int, changed: int) -> None:
+    """Unpacking is far quicker than parsing, so damage and bombs are found first, once for each version of a file."""
+    try:
+        with gzip.open(path) as file:
+            if file.seek(most_unpacked(size) + 1) > most_unpacked(size):
+                raise too_packed(path)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise UserError(f"{path}: this is not a whole gzip file. Copy it again, or take .gz off its name.") from None
+
+
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
-    """A file as text, with its line endings untouched."""
+def open_text(path: Path, encoding: str | None = None, remedy: str = "Save the file as UTF-8.") -> Iterator[TextIO]:
+    """A file as text, unpacked if its name ends in .gz, with its line endings untouched."""
     import chardet
 
-    with path.open("rb") as file:
+    if is_gzip(path):
+        _check_gzip(path, path.stat().st_size, path.stat().st_mtime_ns)
+    with gzip.open(path) if is_gzip(path) else path.open("rb") as file:
         start = file.read(200_000)
-    # ASCII may go on as UTF-8. And UTF-8 with a stray byte is an error: a code page would garble all the rest.
-    read = start.decode("utf-8", "replace")
-    broken = read.count("\ufffd")
-    is_utf_8 = 3 * broken <= len(read) - len(read.encode("ascii", "ignore")) and b"\0" not in start[:4]
-    encoding = "utf-8-sig" if is_utf_8 else chardet.detect(start, include_encodings=_ENCODINGS)["encoding"]
-    try:
-        with path.open(encoding=encoding or "utf-8", newline="") as text:
-            yield text
-    except UnicodeDecodeError as error:
-        near = error.object[max(error.start - 30, 0) : error.end + 10]
-        raise UserError(f"{path}: this is not {error.encoding} text at {near!r}. Save the file as UTF-8.") from None
+        file.seek(0)
+        # ASCII may go on as UTF-8. And UTF-8 with a stray byte is an error: a code page would garble all the rest.
+        read = start.decode("utf-8", "replace")
+        broken = read.count("\ufffd")
+        is_utf_8 = 3 * broken <= len(read) - len(read.encode("ascii", "ignore")) and b"\0" not in start[:4]
+        encoding = encoding or (
+            "utf-8-sig" if is_utf_8 else chardet.detect(start, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+        )
+        try:
+            yield io.TextIOWrapper(file, encoding, newline="")
+        except UnicodeError as error:
+            at = (
+                error.object[max(error.start - 30, 0) : error.end + 10]
+                if isinstance(error, UnicodeDecodeError)
+                else start[:40]
+            )
+            raise UserError(f"{path}: this is not {encoding.removesuffix('-sig')} text at {at!r}. {remedy}") from None
 
 
 def require_file(path: Path) -> None:
@@ -96,19 +123,25 @@ def require_file(path: Path) -> None:
 def read_document(path: Path) -> Any:
     """A JSON file, or a YAML file with every scalar but null as the string that was typed."""
     require_file(path)
-    if path.stat().st_size > LARGEST_DOCUMENT:
-        raise UserError(f"{path}: over {LARGEST_DOCUMENT:,} bytes is too large for settings. Is it the right file?")
-    try:
-        if path.suffix.lower() in (".yaml", ".yml"):
-            from autoaug.plain_yaml import parse_yaml
+    is_yaml = path.suffix.lower() in (".yaml", ".yml")
+    if path.stat().st_size > (largest := LARGEST_YAML if is_yaml else LARGEST_JSON):
+        raise UserError(f"{path}: over {largest:,} bytes is too large for settings. Is it the right file?")
+    if is_yaml:
+        from autoaug.plain_yaml import parse_yaml
 
-            with open_text(path) as file:
-                return parse_yaml(file.read(), path)
-        return json.loads(path.read_bytes())
-    except json.JSONDecodeError as error:
-        raise UserError(f"{path}: line {error.lineno}: this is not valid JSON ({error.msg}).") from None
-    except (UnicodeDecodeError, RecursionError):
-        raise UserError(f"{path}: this is not a JSON or YAML file in UTF-8. Is it the right file?") from None
+        with open_text(path) as file:
+            data = parse_yaml(file.read(), path)
+    else:
+        try:
+            data = json.loads(path.read_bytes())
+        except json.JSONDecodeError as error:
+            raise UserError(f"{path}: line {error.lineno}: this is not valid JSON ({error.msg}).") from None
+        except RecursionError:
+            raise too_deep(path) from None
+        except ValueError:
+            raise UserError(f"{path}: this is not a JSON or YAML file in UTF-8. Is it the right file?") from None
+    check_depth(data, path)
+    return data
 
 
 @contextmanager

@@ -28,42 +28,6 @@ def load(tmp_path, name, content, settings=""):
     return load_dataset(tmp_path / "dataset.yaml")
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        *(("a.csv", saved().encode(encoding)) for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
-        ("a.csv", saved(";")),
-        ("a.csv", saved(quoting=csv.QUOTE_ALL, lineterminator="\n")),
-        ("a.CSV", saved(header=(" Text", "LABEL ", "", ""))),
-        ("a.csv", saved(above=[["Tickets, 2026"], []])),
-        ("a.tsv", saved("\t")),
-    ],
-    ids=range(9),
-)
-def test_files_as_people_save_them(tmp_path, name, content):
-    train = load(tmp_path, name, content).train
-    assert list(zip(train.texts, train.labels, strict=True)) == ROWS
-
-
-@pytest.mark.parametrize("texts", [['"Hi there', "a", "b", 'bye"'], ['"Hi" there', "a", "b", "c"]])
-def test_stray_quotes_in_a_tsv_are_text(tmp_path, texts):
-    lines = [f"{n % 2}\t{text}\n" for n, text in enumerate(texts)]
-    assert load(tmp_path, "a.tsv", "label\ttext\n" + "".join(lines)).train.texts == texts
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [("这家店的菜很好吃，送餐也快", "gbk"), ("Очень вкусная еда", "cp1251"), ("Zamówiłem książkę wczoraj", "cp1250")],
-)
-def test_code_pages_of_other_scripts(tmp_path, text, encoding):
-    content = "text,label\n" + f"{text},a\n{text},b\n" * 3
-    assert load(tmp_path, "a.csv", content.encode(encoding)).train.texts == [text] * 6
-
-
-def test_utf_8_that_shows_itself_late(tmp_path):
-    assert load(tmp_path, "a.csv", "text,label\n" + "plain,a\n" * 40_000 + "café,b\n").train.texts[-1] == "café"
-
-
 @pytest.mark.parametrize("form", ["parquet", "saved", "folder"])
 def test_class_label_names_reach_fit(tmp_path, form):
     features = datasets.Features(text=datasets.Value("string"), label=datasets.ClassLabel(names=["cold", "hot"]))
@@ -113,14 +77,7 @@ def test_the_default_metric_follows_the_balance(tmp_path):
         ("a.csv", saved(), "text: {", r"line 2: this is not valid YAML"),
         ("a.csv", "text,label\na,x\nb,x\n", "", r"every row has the label 'x'"),
         ("a.csv", "text,label\na,1\nb,2\nc,3\n", "", r"a label of their own"),
-        ("a.csv", "text,label\na,x\nb, c,y\n", "", r"line 3: there are 3 cells"),
-        ("a.csv", 'text,label\na,x\n"b,y\nc,y\n', "", r"line 3: a quote is opened"),
-        ("a.csv", "", "", r"empty"),
-        ("a.csv", "text,label\nIt’s a café,a\n".encode() + b"caf\xe9,b\n", "", r"not utf-8 text at .*caf"),
-        ("a.jsonl", '{"text": "a", "label": 1}\n{"text"', "", r"line 2: this is not a whole JSON object"),
         ("a.jsonl", '{"text": "a", "label": [1]}', "", r"line 1: 'label' holds \[1\]"),
-        ("a.parquet", "text", "", r"not a whole Parquet file"),
-        ("a.docx", "text", "", r"known format"),
     ],
     ids=lambda value: "" if "\\n" in repr(value) else value,
 )

@@ -1,31 +1,33 @@
 """Data files as streams of rows."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from autoaug.data import conll, excel, fasttext, json_rows
+from autoaug.data.columns import find_column, plain_columns
 from autoaug.data.delimited import cells
-from autoaug.documents import open_text, require_file
+from autoaug.data.formats import GUESSED, FileOptions, Record, Row, file_format, lines, setting
+from autoaug.data.headers import find_layout
+from autoaug.data.plain_text import text_format
+from autoaug.documents import require_file
 from autoaug.errors import UserError, listed, suggest
+from autoaug.limits import LONGEST_TEXT, MOST_COLUMNS, too_long
 
-Record = dict[str, Any]
-FORMATS = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".parquet": "parquet",
-}
-_TITLE_ROWS = 20
+__all__ = ["Record", "Table", "file_format", "find_column", "read_file", "read_hub", "read_texts"]
+_ROWS_TO_JUDGE = 1000
 
 
 @dataclass
 class Table:
-    """`records` yields each row with its place: a line of a text file, else a row number."""
+    """`records` yields each row with its place: a line of a text file, else a row number.
+
+    `aliases` gives the numbered columns that are plainly `text` and `label`. `hint` is the setting to try
+    when the columns look wrong.
+    """
 
     source: str
     columns: list[str]
@@ -33,95 +35,116 @@ class Table:
     place: str = "line"
     class_names: dict[str, list[str]] = field(default_factory=dict)
     schema: Any = None
+    headerless: bool = False
+    aliases: dict[str, str] = field(default_factory=dict)
+    hint: str = ""
 
     def column(self, name: str, setting: str) -> str:
-        found = find_column(name, self.columns)
+        found = find_column(name, self.columns) or self.aliases.get(name)
         if found is None:
-            hint = suggest(name, self.columns)
+            near = suggest(name, self.columns)
             raise UserError(
                 f"{self.source}: there is no column {name!r}. The columns are {listed(self.columns)}. "
-                f"{hint + ' ' if hint.startswith('Did') else ''}Name the right one with {setting}"
-                f"{'. If those are values, add a header line' if self.place == 'line' else ''}."
+                f"{near + ' ' if near.startswith('Did') else ''}Name the right one with {setting}.{self.hint}"
             )
         return found
 
 
-def find_column(name: str, columns: Sequence[str]) -> str | None:
-    alike = [column for column in columns if column.strip().casefold() == name.strip().casefold()]
-    return name if name in columns else alike[0] if len(alike) == 1 else None
-
-
-def file_format(path: Path) -> str:
-    if path.suffix.lower() not in FORMATS:
-        raise UserError(f"{path}: the name does not end in a known format. Use one of {listed(FORMATS)}.")
-    return FORMATS[path.suffix.lower()]
-
-
-def read_file(path: Path, wanted: str) -> Table:
-    """`wanted` is a column's name, by which a header is told from titles above it."""
+def read_file(path: Path, wanted: str, options: FileOptions = GUESSED) -> Table:
+    """`wanted` is a column's name, by which a header is told from titles above it, and a sheet from others."""
     require_file(path)
-    kind = file_format(path)
+    kind = options.format or ("csv" if options.delimiter else file_format(path))
+    if kind == "txt":
+        kind = text_format(path, wanted, options)
     if kind == "parquet":
         return _parquet(path)
-    return _json_lines(path) if kind == "jsonl" else _delimited(path, wanted)
+    if kind == "xlsx":
+        sheet = options.sheet or excel.find_sheet(path, wanted)
+        return _grid(path, lambda: excel.read(path, sheet), wanted, options.header, "row")
+    if kind in ("csv", "tsv"):
+        return _grid(path, lambda: cells(path, options, tabs=kind == "tsv"), wanted, options.header, "line")
+    if kind in ("json", "jsonl"):
+        if json_rows.is_array(path, options):
+            return _keyed(path, json_rows.read_array(path, options), "row")
+        return _keyed(path, json_rows.read_lines(path, options))
+    if kind == "lines":
+        texts = ((n, {"text": line.rstrip("\r\n")}) for n, line in enumerate(lines(path, options), 1) if line.strip())
+        return _keyed(
+            path, texts, hint=f" It was read as one text a line. If it is a table, {setting(path, 'format: csv')}"
+        )
+    return _keyed(path, conll.read(path, options) if kind == "conll" else fasttext.read(path, options))
 
 
-def _first(path: Path, rows: Iterable[Any], count: int) -> list[Any]:
-    first = list(islice(rows, count))
+def read_texts(path: Path, wanted: str, options: FileOptions = GUESSED) -> list[str]:
+    """The texts of a file that needs no labels: the lines of a .txt, or a column of any other format."""
+    require_file(path)
+    plain = not (options.format or options.delimiter) and file_format(path) == "txt"
+    if plain and text_format(path, wanted, options) not in ("fasttext", "conll"):
+        options = options.model_copy(update={"format": "lines"})
+    table = read_file(path, wanted, options)
+    column = table.columns[0] if plain else table.column(wanted, "`text` in dataset.yaml")
+    texts = []
+    for place, record in table.records:
+        value = record.get(column)
+        if isinstance(value, list) and all(isinstance(token, str) for token in value):
+            value = " ".join(value)
+        if isinstance(value, list | dict | bytes):
+            raise UserError(f"{path}: {table.place} {place}: {column!r} does not hold a text. Name another column.")
+        # NaN, which pandas leaves for a missing text, differs from itself.
+        if value is not None and value == value and str(value).strip():
+            texts.append(str(value))
+    if not texts:
+        raise UserError(f"{path}: no row has a text in {column!r}. Is it the right file?")
+    return texts
+
+
+def _first(path: Path, rows: Iterable[Any]) -> list[Any]:
+    first = list(islice(rows, _ROWS_TO_JUDGE))
     if not first:
         raise UserError(f"{path}: the file is empty. Is it the right one?")
+    if wide := [place for place, row in first if len(row) > MOST_COLUMNS]:
+        raise UserError(f"{path}: row {wide[0]}: over {MOST_COLUMNS:,} columns are too many. Is it the right file?")
     return first
 
 
-def _delimited(path: Path, wanted: str) -> Table:
-    rows = cells(path)
-    top = _first(path, rows, _TITLE_ROWS)
-    at = next((n for n, (_, row) in enumerate(top) if find_column(wanted, row) is not None), 0)
-    header_line, header = top[at]
-    if twice := [name for name in header if name.strip() and header.count(name) > 1]:
-        raise UserError(f"{path}: line {header_line}: two columns are named {twice[0]!r}. Rename one.")
-    # An unnamed column is kept if it is in use, as the index that pandas writes is.
-    columns = [name if name.strip() else f"Unnamed: {n}" for n, name in enumerate(header)]
-    while not header[len(columns) - 1].strip() and not any(
-        "".join(row[len(columns) - 1 : len(columns)]).strip() for _, row in cells(path)
-    ):
-        columns.pop()
-
-    def records() -> Iterator[tuple[int, Record]]:
-        width = len(columns)
-        for line, row in chain(top[at + 1 :], rows):
-            if len(row) > width and any(cell.strip() for cell in row[width:]):
-                raise UserError(
-                    f"{path}: line {line}: there are {len(row)} cells, and the header has {width}. "
-                    "Put quotes around a text that holds the separator."
-                )
-            # Files that were joined end to end repeat their header.
-            if row != header:
-                yield line, dict(zip(columns, row + [""] * (width - len(row)), strict=False))
-
-    return Table(str(path), columns, records())
+def _keyed(path: Path, rows: Iterator[tuple[int, Record]], place: str = "line", hint: str = "") -> Table:
+    top = _first(path, rows)
+    columns = list(dict.fromkeys(key for _, record in top for key in record))
+    return Table(str(path), columns, chain(top, rows), place, hint=hint)
 
 
-def _json_lines(path: Path) -> Table:
-    def records() -> Iterator[tuple[int, Record]]:
-        with open_text(path) as file:
-            for line, text in enumerate(file, 1):
-                if text.isspace():
-                    continue
-                try:
-                    record = json.loads(text.removeprefix("\ufeff"))
-                except (json.JSONDecodeError, RecursionError):
-                    record = None
-                if not isinstance(record, dict):
-                    raise UserError(
-                        f"{path}: line {line}: this is not a whole JSON object. JSON Lines has one on each line, "
-                        'as in {"text": "...", "label": "..."}.'
-                    )
-                yield line, record
+def _grid(path: Path, read: Callable[[], Iterator[Row]], wanted: str, header: bool | None, place: str) -> Table:
+    rows = read()
+    top = _first(path, rows)
+    layout = find_layout(path, place, top, read, wanted, header)
+    body = top[layout.start :]
+    table = Table(str(path), layout.columns, layout.records(chain(body, rows)), place, headerless=not layout.header)
+    # `apply` writes a headerless file's numbers as the header of its output.
+    if table.columns[0].isdigit():
+        table.aliases = plain_columns(table.columns, [record for _, record in layout.records(body)])
+    if header is None:
+        table.hint = (
+            f" If the first row holds their names, {setting(path, 'header: true')}"
+            if table.headerless
+            else f" If those are values, {setting(path, 'header: false')}"
+        )
+    return table
 
-    rows = records()
-    top = _first(path, rows, 1000)
-    return Table(str(path), list(dict.fromkeys(key for _, record in top for key in record)), chain(top, rows))
+
+def _arrow_rows(source: str, batches: Iterable[Any]) -> Iterator[tuple[int, Record]]:
+    import pyarrow
+
+    done = 0
+    try:
+        for batch in batches:
+            rows = list(enumerate(batch.to_pylist(), done + 1))
+            for number, record in rows if batch.nbytes > LONGEST_TEXT else ():
+                if any(isinstance(value, str) and len(value) > LONGEST_TEXT for value in record.values()):
+                    raise too_long(f"{source}: row {number}")
+            done += len(rows)
+            yield from rows
+    except (pyarrow.ArrowException, OSError, UnicodeError):
+        raise UserError(f"{source}: the rows after row {done} are damaged. Copy the data again.") from None
 
 
 def _parquet(path: Path) -> Table:
@@ -130,13 +153,12 @@ def _parquet(path: Path) -> Table:
 
     try:
         file = pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
-    except pyarrow.ArrowInvalid:
-        raise UserError(f"{path}: this is not a whole Parquet file. Is it the right one?") from None
-    schema = file.schema_arrow
-    features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
+        schema = file.schema_arrow
+        features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise UserError(f"{path}: this is not a whole Parquet file ({error}). Is it the right one?") from None
     names = {name: kind["names"] for name, kind in features.items() if isinstance(kind, dict) and "names" in kind}
-    rows = chain.from_iterable(batch.to_pylist() for batch in file.iter_batches(2048))
-    return Table(str(path), schema.names, enumerate(rows, 1), "row", names, schema)
+    return Table(str(path), schema.names, _arrow_rows(str(path), file.iter_batches(2048)), "row", names, schema)
 
 
 def read_hub(name: str, config: str | None, split: str) -> Table:
@@ -158,5 +180,5 @@ def read_hub(name: str, config: str | None, split: str) -> Table:
             f"network. The cause: {error}"
         ) from None
     names = {name: kind.names for name, kind in data.features.items() if isinstance(kind, datasets.ClassLabel)}
-    rows = chain.from_iterable(batch.to_pylist() for batch in data.with_format("arrow").iter(2048))
-    return Table(f"{name} ({split})", data.column_names, enumerate(rows, 1), "row", names)
+    source = f"{name} ({split})"
+    return Table(source, data.column_names, _arrow_rows(source, data.with_format("arrow").iter(2048)), "row", names)

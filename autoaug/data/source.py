@@ -6,13 +6,13 @@ from typing import Any, Self
 
 from pydantic import ValidationInfo, model_validator
 
+from autoaug.data.formats import FileOptions
 from autoaug.data.readers import Table, read_file, read_hub
 from autoaug.data.settings import beside
-from autoaug.documents import Document
 from autoaug.errors import UserError
 
 
-class Source(Document):
+class Source(FileOptions):
     """A file, written as its path, or a Hugging Face dataset."""
 
     file: Path | None = None
@@ -37,8 +37,12 @@ class Source(Document):
     def _one_place(self) -> Self:
         if (self.file is None) == (self.hub is None):
             raise UserError("Give a file's path, or {hub: NAME, config: ..., split: ...}.")
+        if self.hub and (given := [key for key in FileOptions.model_fields if getattr(self, key) is not None]):
+            raise UserError(f"`{given[0]}` is a setting for a file, not for a Hugging Face dataset. Remove it.")
         return self
 
     def open(self, wanted: str, split: str) -> Table:
         """`wanted` is a column that a file's header has, and `split` a Hugging Face dataset's unless one is set."""
-        return read_file(self.file, wanted) if self.file else read_hub(self.hub or "", self.config, self.split or split)
+        if self.file:
+            return read_file(self.file, wanted, self)
+        return read_hub(self.hub or "", self.config, self.split or split)

@@ -1,14 +1,18 @@
 """Writing rows in the format of a file's extension, whole or not at all."""
 
 import csv
+import gzip
+import io
 import json
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
+from autoaug.data import conll, excel
 from autoaug.data.readers import Record, Table, file_format
-from autoaug.documents import replacing
+from autoaug.documents import is_gzip, replacing
 from autoaug.errors import UserError
 
 T = TypeVar("T")
@@ -32,6 +36,10 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 def write_file(path: Path, columns: list[str], batches: Iterable[list[Record]], schema: Any = None) -> None:
     """`schema` is the Arrow schema, which Parquet needs."""
     kind = file_format(path)
+    if kind == "txt":
+        raise UserError(f"{path}: plain text cannot hold these columns. Write .csv, .jsonl, .xlsx or .parquet.")
+    records = chain.from_iterable(batches)
+    rows = chain([columns], ([_cell(record.get(column)) for column in columns] for record in records))
     with replacing(path) as scratch:
         if kind == "parquet":
             import pyarrow
@@ -40,17 +48,30 @@ def write_file(path: Path, columns: list[str], batches: Iterable[list[Record]], 
             with pyarrow.parquet.ParquetWriter(scratch, schema) as parquet:
                 for batch in batches:
                     parquet.write_batch(pyarrow.RecordBatch.from_pylist(batch, schema))
-            return
+        elif kind == "xlsx":
+            excel.write(scratch, path, rows)
+        else:
+            with _text_file(scratch) as file:
+                if kind == "conll":
+                    file.writelines(conll.sentences(path, columns, records))
+                elif kind == "jsonl":
+                    file.writelines(_to_json(record) + "\n" for record in records)
+                elif kind == "json":
+                    file.write("[")
+                    file.writelines((",\n" if n else "\n") + _to_json(record) for n, record in enumerate(records))
+                    file.write("\n]\n")
+                else:
+                    csv.writer(file, delimiter="\t" if kind == "tsv" else ",").writerows(rows)
+
+
+@contextmanager
+def _text_file(path: Path) -> Iterator[TextIO]:
+    with path.open("wb") as file:
+        # Without a name and a time in it, the same rows give the same bytes.
+        stream = gzip.GzipFile("", "wb", 6, file, mtime=0) if is_gzip(path) else file
         # Half of a surrogate pair has no UTF-8, so it is written as the escape that JSON reads back.
-        with scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            if kind == "jsonl":
-                for batch in batches:
-                    file.writelines([_to_json(record) + "\n" for record in batch])
-                return
-            writer = csv.writer(file, delimiter="\t" if kind == "tsv" else ",")
-            writer.writerow(columns)
-            for batch in batches:
-                writer.writerows([[_cell(record.get(column)) for column in columns] for record in batch])
+        with io.TextIOWrapper(stream, "utf-8", "backslashreplace", newline="") as text:
+            yield text
 
 
 def _cell(value: Any) -> Any:

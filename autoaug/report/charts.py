@@ -109,7 +109,7 @@ def progress_chart(gains: dict[int, float], chosen: int | None) -> str:
         numbers, values = list(gains), list(gains.values())
         axes.grid(axis="y", color="#eef1f5")
         axes.axhline(0, color=_MUTED, lw=0.8)
-        axes.plot(numbers, values, "o", color=_GREY, ms=4, mew=0)
+        axes.plot(numbers, values, "o", color=_GREY, ms=4, mew=0, clip_on=False)
         axes.step(numbers, list(accumulate(values, max)), where="post", color=_POLICY, lw=1.8)
         if chosen is not None:
             axes.plot(chosen, gains[chosen], "o", ms=11, mfc="none", mec=_INK, mew=1.6, clip_on=False)

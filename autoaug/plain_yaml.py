@@ -16,7 +16,7 @@ _TAG = "tag:yaml.org,2002:"
 class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
     # The entry for None refuses every other tag.
-    yaml_constructors: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+    yaml_constructors: ClassVar[dict[Any, Any]] = {
         tag: yaml.SafeLoader.yaml_constructors[tag]
         for tag in (None, *(_TAG + kind for kind in ("null", "str", "seq", "map")))
     }
@@ -26,7 +26,7 @@ class _Loader(yaml.SafeLoader):
         self.source, self.depth, self.size = source, 0, 0.0
         self.sizes: dict[yaml.Node, float] = {}
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         """Counts the characters that the document would have with its aliases written out."""
         event, before = self.peek_event(), self.size
         place = f"{self.source}: line {event.start_mark.line + 1}"

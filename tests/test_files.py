@@ -168,6 +168,11 @@ def test_labels_that_look_like_names_make_no_header(tmp_path, labels, wanted):
     assert records(put(tmp_path, "a.tsv", "".join("{}\t{}\n".format(*row.values()) for row in rows)), wanted) == rows
 
 
+def test_details_above_a_header_are_not_values(tmp_path):
+    rows = records(put(tmp_path, "a.csv", saved(header=("text", "y"), above=[["Classes", "2"]])))
+    assert [tuple(row.values()) for row in rows] == ROWS
+
+
 def test_a_doubtful_first_row_is_settled_by_the_header_setting(tmp_path):
     content = "What did you think of us?,Mood\n" + "".join(
         f"{text},{'ab'[n % 2]}\n" for n, text in enumerate(SENTENCES)

@@ -66,13 +66,16 @@ class _Evidence:
         return any(count_words(cell) > 3 or cell[-1] in ".!?" for cell in self.rows[at].values())
 
     def named_header(self) -> int | None:
-        """A row with two known names, or with one if no row above it holds values."""
+        """A row with two known names, or with one that is not just a value among values."""
         found, values_above = [], False
         for at, row in enumerate(self.rows[:TITLE_ROWS]):
             names, recurring = self.names(at), self.recurring(at)
             fresh = names - recurring
-            lone = self.wanted in fresh or (len(row) > 1 and not self.has_sentence(at))
-            if fresh and (len(names) > 1 or (lone and not values_above)):
+            if self.wanted in fresh:
+                enough = not (values_above and recurring)
+            else:
+                enough = len(row) > 1 and not values_above and not self.has_sentence(at)
+            if fresh and (len(names) > 1 or enough):
                 found.append(at)
             values_above |= len(row) > 1 and bool(recurring)
         return max(found, key=lambda at: (self.wanted in self.names(at), len(self.names(at)) > 1), default=None)

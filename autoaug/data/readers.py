@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from autoaug.data import conll, excel, fasttext, json_rows
-from autoaug.data.columns import find_column, plain_columns
+from autoaug.data.columns import KNOWN_NAMES, find_column, folded, plain_columns
 from autoaug.data.delimited import cells
 from autoaug.data.formats import GUESSED, FileOptions, Record, Row, file_format, lines, setting
 from autoaug.data.headers import find_layout
@@ -122,7 +122,7 @@ def _grid(path: Path, read: Callable[[], Iterator[Row]], wanted: str, header: bo
     # `apply` writes a headerless file's numbers as the header of its output.
     if table.columns[0].isdigit():
         table.aliases = plain_columns(table.columns, [record for _, record in layout.records(body)])
-    if header is None:
+    if header is None and KNOWN_NAMES.isdisjoint(map(folded, table.columns)):
         table.hint = (
             f" If the first row holds their names, {setting(path, 'header: true')}"
             if table.headerless

@@ -8,16 +8,22 @@ if TYPE_CHECKING:
     from autoaug.errors import UserError
     from autoaug.ops import operation
     from autoaug.policy import Policy
+    from autoaug.running import search
     from autoaug.training.adapters import AugmentedDataset, augment_dataset
+    from autoaug.training.contrastive import contrastive_dataset
+    from autoaug.training.features import FeatureLoss
+    from autoaug.training.trainer import FeatureTrainer
     from autoaug.tuning.evaluation import evaluate
-    from autoaug.tuning.searching import search
 
 __all__ = [
     "AugmentedDataset",
     "Augmenter",
+    "FeatureLoss",
+    "FeatureTrainer",
     "Policy",
     "UserError",
     "augment_dataset",
+    "contrastive_dataset",
     "evaluate",
     "operation",
     "search",
@@ -28,11 +34,14 @@ _HOMES = {
     "AugmentedDataset": "training.adapters",
     "augment_dataset": "training.adapters",
     "Augmenter": "augmenter",
+    "contrastive_dataset": "training.contrastive",
+    "FeatureLoss": "training.features",
+    "FeatureTrainer": "training.trainer",
     "Policy": "policy",
     "UserError": "errors",
     "evaluate": "tuning.evaluation",
     "operation": "ops",
-    "search": "tuning.searching",
+    "search": "running",
 }
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 PolicyName = Annotated[str, Argument(metavar="POLICY", help="A policy file, or the name of a shipped policy.")]
-DatasetFile = Annotated[Path, Argument(metavar="DATASET", help="A dataset.yaml.")]
+DatasetFile = Annotated[Path, Argument(metavar="DATASET", help="A dataset.yaml, or a data file.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 
 
@@ -38,7 +39,9 @@ def _options(version: Annotated[bool, Option("--version", help="Print the versio
 
 @app.command()
 def search(
-    datasets: Annotated[list[Path], Argument(metavar="DATASET...", help="A dataset.yaml, or several for one policy.")],
+    datasets: Annotated[
+        list[Path], Argument(metavar="DATASET...", help="A dataset.yaml or a data file, or several for one policy.")
+    ],
     out: Annotated[Path, Option(help="The run folder. The same command resumes it.")] = Path("run"),
     seed: Seed = 0,
     trials: Annotated[int | None, Option(min=1, help="How many policies to try (default 100).")] = None,
@@ -48,18 +51,18 @@ def search(
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="A running Ray cluster: HOST:PORT, or auto.")] = None,
 ) -> None:
     """Find the best policy for a dataset and say whether it helps."""
+    from autoaug import running
     from autoaug.report.wording import describe_policy, describe_result, usage
-    from autoaug.tuning import searching
 
     try:
-        result = searching.search(
+        result = running.search(
             datasets, out=out, seed=seed, trials=trials, minutes=minutes, space=space, start=start, ray=ray
         )
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise
-    saved = f"{result.trials} trials in {result.seconds:.0f} s. Saved in {out}: policy.json, result.json."
-    how = [] if result.verdict == "no gain" else [usage(out / "policy.json", datasets[0])]
+    saved = f"{result.trials} trials in {result.seconds:.0f} s. Saved in {out}: policy.json, result.json, report.html."
+    how = [] if result.verdict == "no gain" else [usage(result.policy, out / "policy.json", datasets[0], result.task)]
     _say(describe_policy(result.policy), describe_result(result), *how, saved)
 
 
@@ -86,15 +89,20 @@ def evaluate(
 @app.command()
 def apply(
     policy: PolicyName,
-    file: Annotated[Path, Argument(metavar="FILE", help="Training rows as CSV, TSV, JSON Lines or Parquet.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="Training rows as CSV, JSON Lines, Parquet, Excel or the like.")
+    ],
     out: Annotated[Path, Option(help="The file to write, in the format of its extension.")],
     copies: Annotated[int | None, Option(min=0, help="Copies of each row (default 1, or 0 with --balance).")] = None,
     seed: Seed = 0,
-    text: Annotated[str | None, Option(metavar="COL", help="The text column (default text).")] = None,
+    text: Annotated[
+        list[str] | None, Option(metavar="COL", help="The text column (default text); twice for pairs.")
+    ] = None,
     label: Annotated[str | None, Option(metavar="COL", help="The label column (default label).")] = None,
     dataset: Annotated[Path | None, Option(help="A dataset.yaml with the columns, class names and lexicon.")] = None,
     balance: Annotated[bool, Option("--balance", help="Bring rare classes up to the commonest.")] = False,
     no_originals: Annotated[bool, Option("--no-originals", help="Write only the copies.")] = False,
+    text_only: Annotated[bool, Option("--text-only", help="Leave out steps that act inside the model.")] = False,
 ) -> None:
     """Write a file's rows with augmented copies."""
     from autoaug.policy import Policy
@@ -109,11 +117,12 @@ def apply(
             bar,
             copies=copies,
             seed=seed,
-            text=text,
+            text=text or (),
             label=label,
             dataset=dataset,
             balance=balance,
             originals=not no_originals,
+            text_only=text_only,
         )
     originals = "" if no_originals else f"{summary.rows:,} originals and "
     skipped = f" Rows with no text or no label: {summary.skipped:,}." if summary.skipped else ""
@@ -142,6 +151,18 @@ def show(
     _say(describe_policy(loaded))
     for line in lines:
         console.print(line)
+
+
+@app.command()
+def init(
+    file: Annotated[Path, Argument(metavar="FILE", help="A file of labelled rows.")],
+    out: Annotated[Path | None, Option(help="The file to write (default dataset.yaml beside FILE).")] = None,
+) -> None:
+    """Write a commented dataset.yaml for a data file."""
+    from autoaug.data import guessing
+
+    written = guessing.init(file, out)
+    _say(f"Wrote {written}. Look it over, and then run:", f"  autoaug search {shlex.quote(str(written))}")
 
 
 @app.command()

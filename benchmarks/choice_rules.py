@@ -22,12 +22,12 @@ def chosen_gains(data: Path, name: str, sample: int) -> dict[str, float]:
     others, plan = GainTable.load(prior), planned(data, name, sample, search={"prior": str(prior)})
     policies, logits = [NO_AUGMENTATION, *POLICIES.values()], proxied(data, name, sample)
     losses = np.array([plan.scored.losses(some) for some in logits])
-    loss, chooser = losses @ plan.scored.weights, Chooser([], [plan.evidence(own_trainer=False)])
+    loss, chooser = losses @ plan.scored.weights, Chooser([], [plan.evidence()])
     real = np.r_[0, gains(data, name, sample)["clean"]]
     return {
         "chance": real[1:].mean(),
         "best on the other sets": real[1 + list(POLICIES).index(others.ranked("clean")[0])],
-        "proxy accuracy": real[np.argmax([(some.argmax(1) == plan.scored.targets).mean() for some in logits])],
+        "proxy accuracy": real[np.argmax([(some.argmax(1) == plan.scored.held_out.targets).mean() for some in logits])],
         "proxy log-loss": real[loss.argmin()],
         "prior": real[np.argmax([plan.prior(policy, loss[0])[0] for policy in policies])],
         "prior and proxy log-loss (ours)": real[chooser.over(policies, losses).choice()],

@@ -18,6 +18,7 @@ import lemminflect
 from autoaug.text.negations import negations
 
 TABLES = Path(__file__).parent.parent / "autoaug" / "ops" / "tables"
+FILES = [("NOUN", "noun"), ("VERB", "verb"), ("ADJ", "adj"), ("ADV", "adv")]
 PARTS = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
 # WordNet knows `it`, `can`, `will` and `may` only as information technology, a tin, a testament and a month.
 _FUNCTION_WORDS = """
@@ -50,7 +51,7 @@ def read_senses(folder: Path) -> dict[tuple[str, str], list[tuple[Sense, int]]]:
 def read_synsets(folder: Path) -> tuple[dict[Sense, list[str]], dict[Sense, Sense]]:
     """The lower-case lemmas of each synset, and the head of each satellite adjective."""
     members, heads = {}, {}
-    for part, name in [("NOUN", "noun"), ("VERB", "verb"), ("ADJ", "adj"), ("ADV", "adv")]:
+    for part, name in FILES:
         for line in (folder / f"data.{name}").read_text().splitlines():
             if line.startswith(" "):
                 continue
@@ -76,7 +77,28 @@ def forms(lemma: str, part: str) -> dict[str, str]:
     return found or {{"NOUN": "NN", "VERB": "VB", "ADJ": "JJ", "ADV": "RB"}[part]: lemma}
 
 
-def make_tables(folder: Path) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+def read_opposites(folder: Path) -> dict[tuple[str, Sense], list[str]]:
+    """The direct antonyms of each lemma in each of its senses."""
+    lines = {
+        (part, line[:8]): line.split(" | ")[0].split()
+        for part, name in FILES
+        for line in (folder / f"data.{name}").read_text().splitlines()
+        if not line.startswith(" ")
+    }
+
+    def lemma(sense: Sense, number: str) -> str:
+        return lines[sense][2 + 2 * int(number, 16)].split("(")[0]
+
+    opposites = defaultdict(list)
+    for sense, fields in lines.items():
+        for at in (n for n, field in enumerate(fields) if field == "!"):
+            own, other = fields[at + 3][:2], fields[at + 3][2:]
+            opposites[lemma(sense, own), sense].append(lemma((sense[0], fields[at + 1]), other))
+    return opposites
+
+
+def make_tables(folder: Path) -> tuple[dict[str, list[str]], ...]:
+    opposites = read_opposites(folder)
     senses = read_senses(folder)
     members, heads = read_synsets(folder)
     frequency = Counter({key: sum(count for _, count in found) for key, found in senses.items()})
@@ -89,7 +111,7 @@ def make_tables(folder: Path) -> tuple[dict[str, list[str]], dict[str, list[str]
         for word in set(by_tag.values()):
             readings[word].append(key)
 
-    synonyms, inflections = {}, {}
+    synonyms, inflections, antonyms = {}, {}, {}
     for word in filter(usable, readings):
         # With no tagger at run time, a word is taken in its commonest reading.
         lemma, part = max(readings[word], key=lambda key: (frequency[key], key[0] == word, key))
@@ -100,6 +122,9 @@ def make_tables(folder: Path) -> tuple[dict[str, list[str]], dict[str, list[str]
             tags = [min(tags, key=len)]
         if part != "ADV":
             inflections[word] = sorted(set(filter(usable, inflected[lemma, part].values())) - {word})
+        against = [other for sense in common(senses[lemma, part], 0.1) for other in opposites[lemma, sense]]
+        spelled = [{inflected.get((other, part), {}).get(tag) for tag in tags} for other in against]
+        antonyms[word] = sorted({new for some in spelled if len(some) == 1 for new in some if new and usable(new)})
         options = set()
         for sense in common(senses[lemma, part], 0.25):
             if lemma not in members[sense]:
@@ -121,7 +146,7 @@ def make_tables(folder: Path) -> tuple[dict[str, list[str]], dict[str, list[str]
         attested = [option for option in options if option[0] < 0]
         known = [option for option in options if lemminflect.getAllLemmas(option[1])]
         synonyms[word] = list(dict.fromkeys(new for _, new in sorted(attested or known)))[:5]
-    return synonyms, inflections
+    return synonyms, inflections, antonyms
 
 
 def misspellings(known: Container[str]) -> dict[str, list[str]]:
@@ -144,7 +169,8 @@ def write(name: str, table: dict[str, list[str]]) -> None:
 
 
 if __name__ == "__main__":
-    synonyms, inflections = make_tables(Path(sys.argv[1]))
+    synonyms, inflections, antonyms = make_tables(Path(sys.argv[1]))
     write("synonyms", synonyms)
+    write("antonyms", antonyms)
     write("inflections", inflections)
     write("misspellings", misspellings({*synonyms, *FUNCTION_WORDS}))

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from chat_server import chat_server
 from hypothesis import settings
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -21,6 +22,11 @@ on_cpu = pytest.mark.skipif(device().type != "cpu", reason="only a CPU repeats e
 ROOT = Path(__file__).parent.parent
 LEXICON = {"parcel": ["package"], "money back": ["refund"], "big": ["XL"], "很好": ["不错"]}
 
+FEATURES = [name for name, op in OPERATIONS.items() if op.feature]
+OPPOSITES = [name for name, op in OPERATIONS.items() if not op.keeps_label]
+# Those that change the text of a row with one label, and keep that label.
+TEXT_OPERATIONS = [n for n, op in OPERATIONS.items() if n not in FEATURES + OPPOSITES and "tags" not in op.needs]
+
 
 def read_csv(path, **options):
     with path.open(newline="", encoding="utf-8") as file:
@@ -36,6 +42,7 @@ TRAIN = read_csv(ROOT / "examples/moods/train.csv")
 TEST = read_csv(ROOT / "examples/moods/test.csv")
 TEXTS = [row["text"] for row in TRAIN]
 LABELS = [row["label"] for row in TRAIN]
+POOL = [row["text"] for row in TEST]
 
 
 def one_step(op, magnitude=0.5, probability=1.0, **keys):
@@ -71,6 +78,18 @@ def space_file(folder, operations, **keys):
 
 def outcome(folder):
     return json.loads((folder / "result.json").read_text()) | {"seconds": 0}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def configuration(tmp_path_factory):
+    """Keeps the user's own configuration and cache out. The writer is a server on loopback."""
+    folder = tmp_path_factory.mktemp("configuration")
+    with chat_server() as server, pytest.MonkeyPatch.context() as patch:
+        models = {"writer": {"url": server.url, "model": "echo"}, "translator": "flan-t5-small"}
+        (folder / "config.yaml").write_text(json.dumps({"models": models}))
+        patch.setenv("AUTOAUG_CONFIG", str(folder / "config.yaml"))
+        patch.setenv("AUTOAUG_CACHE", str(folder))
+        yield
 
 
 @pytest.fixture

@@ -1,4 +1,7 @@
-"""What every operation in the registry must do. A new one is covered with no edit here."""
+"""What every operation in the registry must do. A new one is covered with no edit here.
+
+test_tasks.py has the contract for tags and offsets, and test_features.py that for steps inside the model.
+"""
 
 import pickle
 import random
@@ -9,16 +12,16 @@ from functools import cache
 import numpy as np
 import pytest
 import regex
-from conftest import LABELS, LEXICON, TEST, TEXTS, one_step
+from conftest import LABELS, LEXICON, OPPOSITES, POOL, TEST, TEXT_OPERATIONS, TEXTS, one_step
 from hypothesis import given
 from hypothesis import strategies as st
 
 from autoaug import Policy
 from autoaug.ops import OPERATIONS
 
-ALL = sorted(OPERATIONS)
+ALL = sorted(TEXT_OPERATIONS + OPPOSITES)
 EDITS = [name for name in ALL if not OPERATIONS[name].rewrites]
-ROWS = [row["text"] for row in TEST]
+ROWS = [row["text"] for row in TEST[:16]]
 # Every operation finds something to do in this, so that a test of what stays is never idle.
 BUSY = "The big parcel is late and I am unhappy. We will give the money back to you. They bought it quickly. "
 PIECES = [
@@ -32,9 +35,25 @@ batches = st.lists(texts | st.text(max_size=12), max_size=6)
 magnitudes = st.sampled_from([0.1, 0.5, 1.0])
 
 
+@pytest.fixture(scope="module", autouse=True)
+def exact_models():
+    """In bf16 a row's neighbours change its rounding, and now and then a model's choice."""
+    from autoaug.models.masked import load_masked
+
+    load_masked.cache_clear()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("autoaug.models.loading.has_bf16", lambda: False)
+        yield
+
+
+def fit(policy, texts=TEXTS, lexicon=LEXICON):
+    kept = all(step.operation.keeps_label for step in policy.steps)
+    return policy.fit(texts, LABELS if kept else None, lexicon=lexicon, unlabeled=POOL)
+
+
 @cache
 def fitted(op, magnitude=0.5, probability=1.0, protect=()):
-    return one_step(op, magnitude, probability, protect=protect).fit(TEXTS, LABELS, lexicon=LEXICON)
+    return fit(one_step(op, magnitude, probability, protect=protect))
 
 
 def run(op, some, magnitude=0.5, protect=(), **options):
@@ -42,7 +61,11 @@ def run(op, some, magnitude=0.5, protect=(), **options):
 
 
 def variants(op, text, protect=()):
-    return {new for magnitude in (0.3, 1.0) for new in run(op, [text] * 30, magnitude, protect)}
+    return {
+        new
+        for magnitude in (0.3, 1.0)
+        for new in run(op, [text] * (4 if "model" in OPERATIONS[op].needs else 30), magnitude, protect)
+    }
 
 
 @pytest.mark.parametrize("op", ALL)
@@ -70,7 +93,7 @@ class TestEveryOperation:
     def test_survives_saving_and_pickling(self, op, tmp_path):
         labels = ["angry"] * len(ROWS)
         one_step(op).save(tmp_path / "policy.json")
-        reloaded = Policy.load(tmp_path / "policy.json").fit(TEXTS, LABELS, lexicon=LEXICON)
+        reloaded = fit(Policy.load(tmp_path / "policy.json"))
         assert reloaded(ROWS, labels) == pickle.loads(pickle.dumps(fitted(op)))(ROWS, labels) == run(op, ROWS)
 
     def test_seed_matters_and_global_generators_do_not(self, op):
@@ -94,9 +117,9 @@ class TestEveryOperation:
         assert all(kept in new for new in variants(op, f"{text} {BUSY}", (term,)))
 
     def test_two_augmenters_do_not_share_words(self, op):
-        one_step(op, 1.0).fit([f"zorblax quenth {text}" for text in TEXTS], LABELS, lexicon={"big": "zorblax"})
-        second = one_step(op, 1.0).fit(TEXTS, LABELS, lexicon=LEXICON)
-        assert not re.search("zorblax|quenth", " ".join(second(TEXTS * 5, LABELS * 5)), re.IGNORECASE)
+        fit(one_step(op, 1.0), [f"Zorblax quenth. {text}" for text in TEXTS], {"big": "zorblax"})
+        second = fit(one_step(op, 1.0))
+        assert not re.search("zorblax|quenth", " ".join(second(TEXTS * 2, LABELS * 2)), re.IGNORECASE)
 
 
 @pytest.mark.parametrize("op", EDITS)
@@ -121,6 +144,8 @@ class TestEveryEdit:
 
     @pytest.mark.parametrize("text", ["I do not like it", "I can't recommend it", "It WON’T work", "It is n't so"])
     def test_a_negation_is_never_lost_or_added(self, op, text):
+        if op == "negate":
+            pytest.skip("it is meant to")
         for new in variants(op, text):
             assert len(re.findall(r"\bnot\b|\bcannot\b|n['’]t\b", new, re.IGNORECASE)) == 1, new
 

@@ -73,11 +73,11 @@ def test_the_default_metric_follows_the_balance(tmp_path):
         ("a.csv", saved(), "metric: {recall: 3}", r"no class '3'"),
         ("a.csv", saved(), "label_names: {7: x}", r"not labels of the data"),
         ("a.csv", saved(), "train: b.csv", r"line 2: .*stands twice"),
-        ("a.csv", saved(), "text: [a, b]", r"join"),
+        ("a.csv", saved(), "text: [a, b, c]", r"join"),
         ("a.csv", saved(), "text: {", r"line 2: this is not valid YAML"),
         ("a.csv", "text,label\na,x\nb,x\n", "", r"every row has the label 'x'"),
         ("a.csv", "text,label\na,1\nb,2\nc,3\n", "", r"a label of their own"),
-        ("a.jsonl", '{"text": "a", "label": [1]}', "", r"line 1: 'label' holds \[1\]"),
+        ("a.jsonl", '{"text": "a", "label": [1]}', "task: classification", r"line 1: the label is \[1\]"),
     ],
     ids=lambda value: "" if "\\n" in repr(value) else value,
 )

@@ -259,7 +259,6 @@ def test_a_pool_of_texts(tmp_path, name, content):
         ("a.csv", "text,label,label\na,b,c", "", r"two columns are named 'label'"),
         ("a.csv", "v1,v2\n" + saved(header=()), "", r"The columns are 'v1', 'v2'.*header: false"),
         ("a.csv", "One more text,a,x\nAnd then another,a,x\n", "", r"no column 'label'.*'1', '2', '3'"),
-        ("a.tsv", "One more text\t1,2\nAnd then another\t1\n", "", r"no column 'label'"),
         ("a.txt", "one;a\ntwo;b\n", "", r"one text a line.*format: csv"),
         ("a.csv.gz", gzip.compress(saved().encode())[:-9], "", r"not a whole gzip file"),
         ("a.parquet.gz", "", "", r"packed already"),

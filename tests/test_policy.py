@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from conftest import LABELS, ROOT, TEXTS, one_step
+from conftest import LABELS, ROOT, TEXT_OPERATIONS, TEXTS, one_step
 
 from autoaug import Policy, UserError
 from autoaug.ops import OPERATIONS
@@ -106,7 +106,7 @@ def test_shipped_policies_load_by_name(path):
 
 
 def test_a_new_process_gives_the_same_rows_without_heavy_imports(tmp_path):
-    steps = [STEP | {"op": name} for name, op in OPERATIONS.items() if "model" not in op.needs]
+    steps = [STEP | {"op": name} for name in TEXT_OPERATIONS if "model" not in OPERATIONS[name].needs]
     policy = Policy.from_dict({"sub_policies": [steps]})
     policy.save(tmp_path / "policy.json")
     call = f"fit({TEXTS}, {LABELS}, lexicon={{'app': 'program'}})({TEXTS}, {LABELS}, seed=3)"
@@ -126,7 +126,7 @@ assert not {{"torch", "optuna", "ray", "transformers", "datasets"}} & sys.module
         ([1, 2], ["bad", "good"], "names for '0', which are not labels, and none for '2'"),
         (["a", None], None, "label None"),
         (["a", float("nan")], None, "label nan"),
-        ([["a"], ["a", "b"]], None, "one label"),
+        (["a", ["a", "b"]], None, "one label"),
     ],
 )
 def test_labels_that_would_teach_the_wrong_name_are_refused(labels, names, message):

@@ -26,6 +26,7 @@ HELPS = Findings(
     Result(
         policy=POLICY,
         verdict="helps",
+        task="classification",
         metric="accuracy",
         baseline=70.0,
         gain=4.2,

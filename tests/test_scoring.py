@@ -132,12 +132,12 @@ def test_running_out_of_memory_makes_the_batch_smaller_and_keeps_the_result(monk
         recipe = Recipe(3, None, 16, 128, False)
         return fine_tune(DEFAULT_MODEL, recipe, TRAIN, NO_AUGMENTATION.fit([]), TEXTS, 0, lambda: None)
 
-    def vectors(self, rows, model=None, original=Encoder.vectors):
+    def vectors(self, rows, *arguments, original=Encoder.vectors):
         calls.append(len(rows))
         # The fourth call fails too, when part of a step's gradient has been added already.
         if len(rows) > room or len(calls) == 4:
             raise torch.OutOfMemoryError
-        return original(self, rows, model)
+        return original(self, rows, *arguments)
 
     monkeypatch.setattr("autoaug.models.encoder.has_bf16", lambda: False)
     roomy, calls, room = trained(), [], 5

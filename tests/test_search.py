@@ -13,8 +13,10 @@ import torch
 from conftest import (
     LABELS,
     LEXICON,
+    POOL,
     ROOT,
     TEST,
+    TEXT_OPERATIONS,
     TEXTS,
     TRAIN,
     linear,
@@ -58,7 +60,7 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def no_model(monkeypatch):
-    monkeypatch.setattr(Encoder, "embed", lambda *_: pytest.fail("a model ran"))
+    monkeypatch.setattr(Encoder, "embed_tokens", lambda *_: pytest.fail("a model ran"))
 
 
 def test_the_run_folder(finished):
@@ -121,16 +123,19 @@ def test_held_out_words_never_reach_the_training_rows(tmp_path, monkeypatch):
 
     def variants(self, chain, k, original=Proxy.variants):
         made = original(self, chain, k)
-        check(made, self._parts[k].held_out.texts)
+        check(made.texts, self._parts[k].held_out.texts)
         return made
 
     monkeypatch.setattr(Proxy, "variants", variants)
-    dataset = write_dataset(tmp_path, rows, lexicon=LEXICON)
-    space = space_file(tmp_path, {name: {"magnitude": 0.5} for name in OPERATIONS})
-    search(dataset, space=space, trials=len(OPERATIONS) + 1, trainer=trainer, progress=False)
-    for name in OPERATIONS:
+    (tmp_path / "pool.txt").write_text("\n".join([*POOL, *(row["text"].upper() for row in rows)]))
+    dataset = write_dataset(tmp_path, rows, lexicon=LEXICON, unlabeled="pool.txt")
+    # The slowest learn nothing from other rows.
+    names = [name for name in TEXT_OPERATIONS if not name.startswith(("mlm", "back"))]
+    space = space_file(tmp_path, {name: {"magnitude": 0.5} for name in names})
+    search(dataset, space=space, trials=len(names) + 1, trainer=trainer, progress=False)
+    for name in names:
         evaluate(one_step(name), dataset, trainer=trainer, progress=False)
-    assert len(seen) > 5 * len(OPERATIONS)
+    assert len(seen) > 5 * len(names)
 
 
 def test_both_sides_take_equal_steps_on_the_same_rows(tmp_path, monkeypatch):

@@ -1,13 +1,12 @@
 """Stratified folds and samples that never part duplicates or the rows of one group."""
 
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from autoaug.data.split import Ints, Split
+from autoaug.data.split import Ints, Split, canonical
 from autoaug.errors import UserError
 
 
@@ -17,16 +16,13 @@ class Fold:
     held_out: Ints
 
 
-def canonical(text: str) -> str:
-    """The same string for texts that differ only in case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
 def units(split: Split) -> Ints:
     """A number for each row, shared by the rows that must stay together."""
     rows = np.arange(len(split))
     first: dict[object, int] = {}
-    links = [first.setdefault(canonical(text), n) for n, text in enumerate(split.texts)]
+    # Questions on one context would give each other's answers away.
+    texts = (fields[-1] if split.task.has_spans else "\0".join(fields) for fields in split.fields)
+    links = [first.setdefault(canonical(text), n) for n, text in enumerate(texts)]
     groups = split.groups or [None] * len(split)
     links += [n if group is None else first.setdefault((group,), n) for n, group in enumerate(groups)]
     graph = coo_array((np.ones(len(links)), (np.tile(rows, 2), links)), shape=(len(split), len(split)))
@@ -34,18 +30,23 @@ def units(split: Split) -> Ints:
 
 
 def _unit_counts(split: Split, unit: Ints) -> Ints:
-    counts = np.zeros((unit.max() + 1, len(split.classes)), np.int64)
-    np.add.at(counts, (unit, split.targets), 1)
+    counts = np.zeros((unit.max() + 1, len(split.classes) + 1), np.int64)
+    np.add.at(counts, (unit.repeat(list(map(len, split.members))), np.concatenate(split.members)), 1)
     return counts
 
 
 def make_folds(split: Split, count: int, seed: int) -> list[Fold]:
-    """Up to `count` folds. A class with only one unit of rows is always trained on and never held out."""
-    unit = units(split)
+    """Up to `count` folds, by iterative stratification.
+
+    Where rows have one class, a class with only one unit of rows is always trained on and never held out.
+    """
+    unit, one_label = units(split), split.task.one_label
     counts = _unit_counts(split, unit)
-    lone = (counts > 0).sum(0) == 1
+    lone = ((counts > 0).sum(0) == 1) & one_label
     movable = (counts[:, lone].sum(1) == 0).nonzero()[0]
-    if len(movable) < 2 or (counts[movable].sum(0) > 0).sum() < 2:
+    if len(movable) < 2 and not one_label:
+        raise UserError("Cross-validation needs at least two different texts that are of different groups. Add rows.")
+    if len(movable) < 2 or (one_label and (counts[movable].sum(0) > 0).sum() < 2):
         raise UserError(
             "Cross-validation needs at least two classes that each have two different texts"
             f"{' from different groups' if split.groups else ''}. Add rows; five for each class is a good start."
@@ -54,7 +55,7 @@ def make_folds(split: Split, count: int, seed: int) -> list[Fold]:
     shares = counts / np.maximum(counts.sum(0), 1)
     # Units that weigh most in their class go first, while there is still room to even them out.
     movable = movable[np.argsort(-shares[movable].max(1), kind="stable")]
-    filled = np.zeros((min(count, len(movable)), len(split.classes)), np.int64)
+    filled = np.zeros((min(count, len(movable)), counts.shape[1]), np.int64)
     place = np.full(len(counts), -1)
     for n in movable.tolist():
         place[n] = np.lexsort((filled.sum(1), filled @ shares[n]))[0]

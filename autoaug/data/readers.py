@@ -39,9 +39,11 @@ class Table:
     aliases: dict[str, str] = field(default_factory=dict)
     hint: str = ""
 
+    def find(self, name: str) -> str | None:
+        return find_column(name, self.columns) or self.aliases.get(name)
+
     def column(self, name: str, setting: str) -> str:
-        found = find_column(name, self.columns) or self.aliases.get(name)
-        if found is None:
+        if (found := self.find(name)) is None:
             near = suggest(name, self.columns)
             raise UserError(
                 f"{self.source}: there is no column {name!r}. The columns are {listed(self.columns)}. "
@@ -157,7 +159,9 @@ def _parquet(path: Path) -> Table:
         features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise UserError(f"{path}: this is not a whole Parquet file ({error}). Is it the right one?") from None
-    names = {name: kind["names"] for name, kind in features.items() if isinstance(kind, dict) and "names" in kind}
+    # Tags and sets of labels are lists of a ClassLabel.
+    kinds = {name: kind.get("feature", kind) for name, kind in features.items() if isinstance(kind, dict)}
+    names = {name: kind["names"] for name, kind in kinds.items() if "names" in kind}
     return Table(str(path), schema.names, _arrow_rows(str(path), file.iter_batches(2048)), "row", names, schema)
 
 
@@ -179,6 +183,7 @@ def read_hub(name: str, config: str | None, split: str) -> Table:
             f"{name}: this Hugging Face dataset could not be loaded. Check `hub`, `config`, `split` and the "
             f"network. The cause: {error}"
         ) from None
-    names = {name: kind.names for name, kind in data.features.items() if isinstance(kind, datasets.ClassLabel)}
+    kinds = {name: getattr(kind, "feature", kind) for name, kind in data.features.items()}
+    names = {name: kind.names for name, kind in kinds.items() if isinstance(kind, datasets.ClassLabel)}
     source = f"{name} ({split})"
     return Table(source, data.column_names, _arrow_rows(source, data.with_format("arrow").iter(2048)), "row", names)

@@ -6,27 +6,32 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import StringConstraints, ValidationInfo, field_validator
+from pydantic import Field, InstanceOf, PlainSerializer, StringConstraints, ValidationInfo, field_validator
 
+from autoaug.data.aliases import Alias, Model, beside, folder_or_name
+from autoaug.data.pool import Pool
 from autoaug.documents import Document, read_document
 from autoaug.errors import UserError
-from autoaug.labels import named_keys
+from autoaug.labels import named_keys, plain
+from autoaug.tasks import TaskName
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Lexicon = Mapping[str, str | Sequence[str]] | Sequence[Sequence[str]]
 
 
-def beside(path: str | os.PathLike[str], info: ValidationInfo) -> Path:
-    """Paths in a file are relative to that file."""
-    return Path((info.context or {}).get("folder", "")) / Path(path).expanduser()
+def _encoder_for(language: str) -> str:
+    return DEFAULT_MODEL if language == "en" else MULTILINGUAL_MODEL
 
 
-class TextSettings(Document):
+class CommonSettings(Document):
+    task: TaskName | None = None
     label_names: dict[str, str | None] | None = None
     language: str = "en"
     protect: tuple[Term, ...] = ()
-    model: str = DEFAULT_MODEL
+    model: str = Field(default_factory=lambda given: _encoder_for(given.get("language", "en")))
+    models: dict[Alias, Model] = Field(default_factory=dict)
     lexicon: dict[Term, tuple[Term, ...]] | None = None
 
     @field_validator("label_names", mode="before")
@@ -50,11 +55,7 @@ class TextSettings(Document):
     @field_validator("model", mode="before")
     @classmethod
     def _folder_or_name(cls, model: Any, info: ValidationInfo) -> Any:
-        if isinstance(model, str | os.PathLike):
-            if (str(model).startswith((".", "~")) or Path(model).is_absolute()) and not beside(model, info).is_dir():
-                raise UserError(f"There is no folder {beside(model, info)}. Check the path.")
-            return str(beside(model, info).resolve() if beside(model, info).is_dir() else model)
-        return model
+        return folder_or_name(model, info)
 
     @field_validator("lexicon", mode="before")
     @classmethod
@@ -75,6 +76,24 @@ class TextSettings(Document):
                     entries.setdefault(str(term), []).extend(other for other in group if other != term)
             return entries
         return lexicon
+
+
+class TextSettings(CommonSettings):
+    unlabeled: Annotated[InstanceOf[Pool], PlainSerializer(repr)] | None = None
+
+    @field_validator("unlabeled", mode="before")
+    @classmethod
+    def _pool(cls, texts: Any) -> Any:
+        if isinstance(texts, str | os.PathLike):
+            from autoaug.data.readers import read_texts
+
+            texts = read_texts(Path(texts), "text")
+        if texts is None or isinstance(texts, Pool):
+            return texts
+        rows = plain(texts)
+        if isinstance(texts, Mapping) or hasattr(texts, "columns") or not all(isinstance(row, str) for row in rows):
+            raise UserError("Give a file or a list of strings.")
+        return Pool(tuple(rows))
 
 
 def _read_lexicon(path: Path) -> Any:

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from pydantic import ValidationInfo, model_validator
 
+from autoaug.data.aliases import beside
 from autoaug.data.formats import FileOptions
 from autoaug.data.readers import Table, read_file, read_hub
-from autoaug.data.settings import beside
 from autoaug.errors import UserError
 
 

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from transformers import AutoConfig, AutoModel, AutoModelForTextEncoding, AutoTokenizer
-from transformers.utils import logging
+from transformers import AutoModel, AutoModelForTextEncoding
 
 from autoaug.errors import UserError
-from autoaug.models import COPIED_FOLDERS
+from autoaug.models.loading import load_pretrained
 from autoaug.models.workers import device, has_bf16, in_pieces, run_all, stop_if_cancelled, to_device
+from autoaug.text.arrays import ranges
 
 Tokens = Sequence[int]
 # Attention costs the square of a packed line's width, and narrow lines leave more gaps.
@@ -24,7 +25,9 @@ _TOKENS_PER_BATCH = 1024
 
 class Encoder:
     def __init__(self, name: str) -> None:
-        self.tokenizer, self.model = _load(COPIED_FOLDERS.get(name, name))
+        self.tokenizer, self.model = load_pretrained(
+            name, lambda config: AutoModelForTextEncoding if config.is_encoder_decoder else AutoModel
+        )
         self._tokenizer_lock = threading.Lock()
         self._pad = self.tokenizer.pad_token_id or 0
         # RoBERTa's family counts positions from just past its padding token.
@@ -37,13 +40,30 @@ class Encoder:
     def tokenize(self, texts: Sequence[str], max_length: int) -> list[list[int]]:
         if not texts:
             return []
+        return [tokens or [self._pad] for tokens in self._encoded([texts], max_length)["input_ids"]]
+
+    def locate(
+        self, fields: Sequence[Sequence[str]], words: Sequence[Sequence[tuple[int, int]]], max_length: int
+    ) -> list[tuple[Tokens, Tokens]]:
+        """Each row's fields as one input, and the first token of each word of the last field, or -1 if it has none."""
+        if not fields:
+            return []
+        encoded, found = self._encoded(list(zip(*fields, strict=True)), max_length, return_offsets_mapping=True), []
+        for n, spans in enumerate(words):
+            start, end = np.array(spans, np.int64).reshape(-1, 2).T
+            own = np.array([side == len(fields[n]) - 1 for side in encoded.sequence_ids(n)]).nonzero()[0]
+            begins, ends = np.array(encoded["offset_mapping"][n], np.int64)[own].T
+            at = ends.searchsorted(start, "right")
+            places = np.where(np.append(begins, np.inf)[at] < end, np.append(own, -1)[at], -1)
+            found.append((encoded["input_ids"][n], places.tolist()))
+        return found
+
+    def _encoded(self, sides: Sequence[Sequence[str]], max_length: int, **options: Any) -> Any:
         # The tokenizer refuses half of a surrogate pair, which a text cut inside an emoji has.
-        whole = [text.encode("utf-8", "replace").decode() for text in texts]
+        whole = [[text.encode("utf-8", "replace").decode() for text in side] for side in sides]
         with self._tokenizer_lock:
-            encoded = self.tokenizer(
-                whole, truncation=True, max_length=min(max_length, self.longest), return_attention_mask=False
-            )
-        return [tokens or [self._pad] for tokens in encoded["input_ids"]]
+            most = min(max_length, self.longest)
+            return self.tokenizer(*whole, truncation=True, max_length=most, return_attention_mask=False, **options)
 
     def trainable_copy(self) -> torch.nn.Module:
         """A copy to fine-tune. The word embeddings stay frozen, so they are shared."""
@@ -58,63 +78,83 @@ class Encoder:
     def trained_parameters(self) -> int:
         return self.model.num_parameters() - self.model.get_input_embeddings().weight.numel()
 
-    def vectors(self, rows: Sequence[Tokens], model: torch.nn.Module | None = None) -> Tensor:
-        """The mean of each row's token states, at unit length."""
-        with torch.autocast(device().type, torch.bfloat16, enabled=has_bf16()):
-            states, owner = self._states(model or self.model, rows, self.packs)
-        members = owner.reshape(1, -1) == torch.arange(len(rows), device=device())[:, None]
-        return torch.nn.functional.normalize(members.float() @ states.flatten(0, 1).float())
+    def vectors(
+        self,
+        rows: Sequence[Tokens],
+        model: torch.nn.Module | None = None,
+        places: Sequence[Tokens] | None = None,
+        *,
+        alone: bool = False,
+    ) -> Tensor:
+        """At unit length, the mean of each row's token states, or the states at its `places`.
 
-    def embed(self, texts: Sequence[str], max_length: int, model: torch.nn.Module | None = None) -> Tensor:
-        """Vectors for any number of texts, without gradients."""
-        rows = self.tokenize(texts, max_length)
-        size = np.array([len(row) for row in rows], np.int64)
-        order = size.argsort(kind="stable")
-        budget = _TOKENS_PER_BATCH * (1 if device().type == "cpu" else 16)
-        batches = np.split(order, np.diff(size[order].cumsum() // budget).nonzero()[0] + 1) if rows else []
-        vectors = torch.empty(len(rows), self.width, device=device())
+        With `alone`, each row has a line to itself, as feature operations expect.
+        """
+        with torch.autocast(device().type, torch.bfloat16, enabled=has_bf16()):
+            states, owner, origins = self._states(model or self.model, rows, self.packs and not alone)
+        if places is None:
+            members = owner.reshape(1, -1) == torch.arange(len(rows), device=device())[:, None]
+            return torch.nn.functional.normalize(members.float() @ states.flatten(0, 1).float())
+        at = np.array([place for some in places for place in some], np.int64)
+        picked = states.flatten(0, 1)[to_device(origins.repeat(list(map(len, places))) + at.clip(0))]
+        return torch.nn.functional.normalize(picked.float()) * to_device(at >= 0)[:, None]
+
+    def embed(self, texts: Sequence[str], max_length: int) -> Tensor:
+        return self.embed_tokens(self.tokenize(texts, max_length))
+
+    def embed_tokens(
+        self, rows: Sequence[Tokens], model: torch.nn.Module | None = None, places: Sequence[Tokens] | None = None
+    ) -> Tensor:
+        """`vectors` for any number of rows, without gradients."""
+        count = np.ones(len(rows), np.int64) if places is None else np.array(list(map(len, places)), np.int64)
+        first, vectors = count.cumsum() - count, torch.empty(count.sum(), self.width, device=device())
 
         def fill(batch: Any) -> None:
             def some(piece: slice) -> None:
-                vectors[to_device(batch[piece])] = self.vectors([rows[n] for n in batch[piece]], model)
+                members = batch[piece]
+                made = self.vectors([rows[n] for n in members], model, places and [places[n] for n in members])
+                vectors[to_device(ranges(first[members], count[members]))] = made
 
             stop_if_cancelled()
             with torch.no_grad():
                 in_pieces(some, len(batch), len(batch))
 
-        run_all(fill, batches)
+        run_all(fill, by_length(rows))
         return vectors
 
-    def _states(self, model: torch.nn.Module, rows: Sequence[Tokens], packed: bool) -> tuple[Tensor, Tensor]:
-        """The token states, and the row that each belongs to (-1 for padding)."""
+    def _states(
+        self, model: torch.nn.Module, rows: Sequence[Tokens], packed: bool
+    ) -> tuple[Tensor, Tensor, NDArray[np.int64]]:
+        """The token states, the row that each belongs to (-1 for padding), and where among them each row begins."""
         lines = _pack(rows) if packed else [[n] for n in range(len(rows))]
         width = max(sum(len(rows[n]) for n in line) for line in lines)
         # Each new shape costs the CPU's matrix library a compiled kernel, which it keeps.
         shape = (len(lines), min(width + -width % 8, max(width, self.longest)))
         grid = np.stack([np.full(shape, fill) for fill in (self._pad, -1, self._first_position)])
+        origins = np.empty(len(rows), np.int64)
         for y, line in enumerate(lines):
             x = 0
             for n in line:
-                size = len(rows[n])
+                size, origins[n] = len(rows[n]), y * shape[1] + x
                 grid[0, y, x : x + size], grid[1, y, x : x + size] = rows[n], n
                 grid[2, y, x : x + size] += np.arange(size)
                 x += size
         tokens, owner, position = to_device(grid)
         if not packed:
-            return model(input_ids=tokens, attention_mask=(owner >= 0).long())[0], owner
+            return model(input_ids=tokens, attention_mask=(owner >= 0).long())[0], owner, origins
         mask = torch.where(owner[:, None, :, None] == owner[:, None, None, :], 0.0, -1e9)
-        return model(input_ids=tokens, attention_mask=mask, position_ids=position)[0], owner
+        return model(input_ids=tokens, attention_mask=mask, position_ids=position)[0], owner, origins
 
     @torch.no_grad()
     def _probe(self, name: str) -> tuple[bool, int]:
         """Whether rows that share a line come out as they do alone, and the width of a vector."""
         rows = self.tokenize(["Several rows can share one line.", "If they do not mix."], 16)
         try:
-            alone, owner = self._states(self.model, rows, packed=False)
+            alone, owner, _ = self._states(self.model, rows, packed=False)
         except (TypeError, ValueError, AttributeError) as error:
             raise UserError(f"The model {name!r} is not a text encoder ({error}). Name another in `model`.") from None
         try:
-            shared, sharer = self._states(self.model, rows, packed=True)
+            shared, sharer, _ = self._states(self.model, rows, packed=True)
         except (TypeError, ValueError, RuntimeError, IndexError):
             return False, alone.shape[-1]
         same = all(torch.allclose(alone[owner == n], shared[sharer == n], atol=1e-3) for n in range(2))
@@ -134,29 +174,12 @@ def _pack(rows: Sequence[Tokens]) -> list[list[int]]:
     return lines
 
 
-def _load(name: str) -> tuple[Any, Any]:
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        loader: Any = AutoModelForTextEncoding if config.is_encoder_decoder else AutoModel
-        # On a CPU the fused attention kernel's backward pass is several times slower than plain products.
-        attention = "eager" if device().type == "cpu" else None
-        model = loader.from_pretrained(
-            name, trust_remote_code=False, dtype=torch.float32, attn_implementation=attention
-        )
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f"The model {name!r} could not be loaded. Check the name and the network, or give a folder as "
-            f"`model`. The cause: {str(error).splitlines()[0]}"
-        ) from None
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
-    return tokenizer, model.to(device()).eval().requires_grad_(False)
+def by_length(rows: Sequence[Tokens]) -> list[NDArray[np.int64]]:
+    """The rows' numbers, in batches of similar length."""
+    size = np.array([len(row) for row in rows], np.int64)
+    order = size.argsort(kind="stable")
+    budget = _TOKENS_PER_BATCH * (1 if device().type == "cpu" else 16)
+    return np.split(order, np.diff(size[order].cumsum() // budget).nonzero()[0] + 1) if rows else []
 
 
 @lru_cache(maxsize=2)

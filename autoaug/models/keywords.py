@@ -35,28 +35,36 @@ def _vocabulary(model: str) -> tuple[list[str], Tensor]:
         return words, normalize(vectors - vectors.mean(0))
 
 
-def class_keywords(
-    model: str, texts: Mapping[str, Sequence[str]], names: Mapping[str, str | None], most: int
-) -> dict[str, list[str]]:
-    """For each class, the words nearest to its name and its rows, and nearer to it than to any other."""
-    words, vectors = _vocabulary(model)
-    encoder = load_encoder(model)
-    labels = list(texts)
+def class_aims(
+    model: str, texts: Mapping[str, Sequence[str]], names: Mapping[str, str | None], rows_against_name: float
+) -> tuple[Tensor, Tensor]:
+    """The direction in which each class lies, by its rows and its name, and the centre of them all."""
+    encoder, labels = load_encoder(model), list(texts)
     samples = [texts[label][:: len(texts[label]) // _MOST_ROWS + 1] for label in labels]
     named = [n for n, label in enumerate(labels) if names[label]]
     rows = encoder.embed([text for sample in samples for text in sample], 128)
     titles = encoder.embed([names[labels[n]] or "" for n in named], 32)
-    if not labels:
-        return {}
     with one_thread():
         # Centring takes away what all classes share, such as their domain.
         centroids = torch.stack([part.mean(0) for part in rows.split([len(sample) for sample in samples])])
-        aims = _ROWS_AGAINST_NAME * normalize(centroids - centroids.mean(0))
+        aims = rows_against_name * normalize(centroids - centroids.mean(0))
         aims[named] += normalize(titles - titles.mean(0))
-        closeness = normalize(aims) @ vectors.T
+        return normalize(aims), centroids.mean(0)
+
+
+def class_keywords(
+    model: str, texts: Mapping[str, Sequence[str]], names: Mapping[str, str | None], most: int
+) -> dict[str, list[str]]:
+    """For each class, the words nearest to its name and its rows, and nearer to it than to any other."""
+    if not texts:
+        return {}
+    words, vectors = _vocabulary(model)
+    aims, _ = class_aims(model, texts, names, _ROWS_AGAINST_NAME)
+    with one_thread():
+        closeness = aims @ vectors.T
         own = closeness >= closeness.max(0).values
         ranked = closeness.masked_fill(~own, -1).topk(min(most, len(words)))
     return {
         label: [words[n] for n, value in zip(best.tolist(), values.tolist(), strict=True) if value > 0]
-        for label, best, values in zip(labels, ranked.indices, ranked.values, strict=True)
+        for label, best, values in zip(texts, ranked.indices, ranked.values, strict=True)
     }

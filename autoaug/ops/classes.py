@@ -73,22 +73,16 @@ def class_name(rows: Rows, names: Mapping[str, str | None]) -> list[str]:
     ]
 
 
-def _drawn_keywords(rows: Rows, keywords: Mapping[str, Sequence[str]]) -> list[str | None]:
-    options = [keywords[label] for label in rows.labels]
-    ranks = rows.integers(np.ceil(rows.magnitude * lengths(options)).astype(np.int64)).tolist()
-    return [words[rank] if words else None for words, rank in zip(options, ranks, strict=True)]
-
-
 @operation(rewrites=True, learn=keywords, needs=("labels", "model"), languages=("en",), magnitude=_REACH)
 def class_keywords(rows: Rows, keywords: Mapping[str, Sequence[str]]) -> list[str]:
     """Uses a word that the encoder finds typical of the class as the text."""
-    return [word or text for text, word in zip(rows.texts, _drawn_keywords(rows, keywords), strict=True)]
+    return [word or text for text, word in zip(rows.texts, rows.among_the_first(keywords), strict=True)]
 
 
 @operation(rewrites=True, learn=keywords, needs=("labels", "model"), languages=("en",), magnitude=_REACH)
 def class_phrase(rows: Rows, keywords: Mapping[str, Sequence[str]]) -> list[str]:
     """Uses a short stock phrase around a word that is typical of the class as the text."""
-    drawn = zip(rows.texts, _drawn_keywords(rows, keywords), rows.integers(len(_PHRASES)).tolist(), strict=True)
+    drawn = zip(rows.texts, rows.among_the_first(keywords), rows.integers(len(_PHRASES)).tolist(), strict=True)
     return [_PHRASES[n].format(word) if word else text for text, word, n in drawn]
 
 

@@ -1,39 +1,71 @@
 """The rows that a policy is fitted on, which are all that an operation may learn from."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
+from autoaug.data.aliases import Model, resolve
+from autoaug.data.settings import TextSettings
+from autoaug.errors import UserError
+from autoaug.tasks.base import Span, Task
 from autoaug.text.batch import Batch, chunks
 from autoaug.text.protection import Protection
 
 T = TypeVar("T")
+_KINDS = {"local": "a model on this machine", "vectors": "a file of word vectors", "server": "a server"}
 
 
 @dataclass
 class Corpus:
-    """`labels` and the keys of `names` are labels as strings."""
+    """`texts` has each field of each row. `labels` and the keys of `names` are classes as strings.
+
+    A label is None for a row that is not of exactly one class.
+    """
 
     texts: Sequence[str]
-    labels: Sequence[str] | None
+    labels: Sequence[str | None] | None
+    spans: Sequence[Sequence[Span]] | None
     names: Mapping[str, str | None]
     protection: Protection
-    model: str
-    lexicon: Mapping[str, Sequence[str]] | None
-    _learned: dict[Callable[["Corpus"], Any], Any] = field(default_factory=dict)
+    settings: TextSettings
+    task: Task
+    _learned: dict[tuple[Callable[..., Any], str], Any] = field(default_factory=dict)
 
-    def learn(self, learner: Callable[["Corpus"], T]) -> T:
-        """Runs a learner once, however many steps use it."""
-        if learner not in self._learned:
-            self._learned[learner] = learner(self)
-        return self._learned[learner]
+    @property
+    def model(self) -> str:
+        return self.settings.model
+
+    @property
+    def lexicon(self) -> Mapping[str, Sequence[str]] | None:
+        return self.settings.lexicon
+
+    @cached_property
+    def unlabeled(self) -> tuple[str, ...]:
+        return self.settings.unlabeled.without(self.texts).texts if self.settings.unlabeled else ()
+
+    def learn(self, learner: Callable[..., T], options: Mapping[str, Any]) -> T:
+        """Runs a learner once, however many steps use it. It gets the options that it has parameters for."""
+        taken = inspect.signature(learner).parameters if options else ()
+        given = {name: value for name, value in sorted(options.items()) if name in taken and value is not None}
+        if (key := (learner, repr(given))) not in self._learned:
+            self._learned[key] = learner(self, **given)
+        return self._learned[key]
+
+    def resolve(self, alias: str, *kinds: Literal["local", "vectors", "server"]) -> Model:
+        model = resolve(alias, self.settings.models, self.model, self.protection.language)
+        kind = "server" if model.url else "vectors" if model.vectors else "local"
+        if kinds and kind not in kinds:
+            raise UserError(f"The alias {alias!r} is {_KINDS[kind]}, and this step needs {_KINDS[kinds[0]]}.")
+        return model
 
     @cached_property
     def by_class(self) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {label: [] for label in self.names}
-        for text, label in zip(self.texts, self.labels or (), strict=True):
-            groups[label].append(text)
+        for text, label in zip(self.texts, self.labels or (), strict=False):
+            if label is not None:
+                groups[label].append(text)
         return groups
 
     def words(self) -> list[list[str]]:

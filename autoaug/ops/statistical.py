@@ -56,7 +56,7 @@ def uninformative_words(corpus: Corpus) -> Vocabulary:
     """The words of lowest IDF that make up half of the running text, less those that point to a class."""
     rows = corpus.words()
     counts = Counter(chain.from_iterable(rows))
-    labels = corpus.labels or [""] * len(rows)
+    labels = corpus.labels or [None] * len(rows)
     sizes = Counter(labels)
     in_rows = {label: Counter[str]() for label in sizes}
     for words, label in zip(rows, labels, strict=True):

@@ -7,11 +7,11 @@ from typing import Literal
 
 import regex
 
-from autoaug.text.characters import _PATTERNS, UNSPACED
+from autoaug.text.characters import PATTERNS, UNSPACED
 
 Piece = tuple[Literal["same", "removed", "added"], str]
 # Spaces are no tokens: each would match every other, which takes seconds on a long row.
-_TOKEN = regex.compile(rf"(?:(?!{_PATTERNS[UNSPACED]})(?=\w)\X)+|(?=\S)\X")
+_TOKEN = regex.compile(rf"(?:(?!{PATTERNS[UNSPACED]})(?=\w)\X)+|(?=\S)\X")
 
 
 def differences(before: str, after: str) -> Iterator[Piece]:

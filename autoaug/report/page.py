@@ -14,7 +14,7 @@ from autoaug.ops import find_operation
 from autoaug.policy import Policy
 from autoaug.report import charts
 from autoaug.report.differences import Piece, differences
-from autoaug.report.wording import _advice, describe_policy
+from autoaug.report.wording import advice, describe_policy
 from autoaug.tuning.result import Result
 
 # Below this, one row moves a class's F1 by about two points or more.
@@ -63,7 +63,7 @@ def write_report(findings: Findings, path: Path) -> None:
         result=result,
         findings=findings,
         charts=charts,
-        advice=_advice(result),
+        advice=advice(result),
         policy_lines=describe_policy(result.policy).split("\n"),
         magnitudes={step.op: find_operation(step.op).magnitude for step in result.policy.steps},
         operations=sorted(_operations(findings), key=lambda bar: -bar.value),

@@ -1,17 +1,16 @@
 """Example edits, with the changes highlighted."""
 
-import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from pathlib import Path
 
 from rich.text import Text
 
 from autoaug.data.dataset import load_dataset
 from autoaug.data.settings import TextSettings
-from autoaug.errors import printable
-from autoaug.ops import find_operation
+from autoaug.errors import UserError, printable
 from autoaug.policy import Policy, make_corpus
+from autoaug.report.differences import differences
+from autoaug.tasks import CLASSIFICATION
 
 SAMPLE_TEXTS = [
     "The parcel arrived late and the box was badly damaged. I am asking for a refund.",
@@ -20,22 +19,16 @@ SAMPLE_TEXTS = [
     "It is a wonderful movie and the actors are great. We bought it for the children.",
 ]
 SAMPLE_LABELS = ["complaint", "complaint", "praise", "praise"]
+_LOOKS = {"same": ("{}", None), "removed": ("[-{}-]", "red strike"), "added": ("{{+{}+}}", "bold green")}
 _EXAMPLES, _TRIES = 3, 60
 
 
 def highlighted(before: str, after: str, *, marks: bool) -> Text:
     """One line with removed words in red and added ones in green, or between [- -] and {+ +}."""
-    old, new = (re.findall(r"\w+|\W", printable(text)) for text in (before, after))
     line = Text()
-    for kind, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        removed, added = "".join(old[a:b]), "".join(new[c:d])
-        if kind == "equal":
-            line.append(removed)
-            continue
-        if removed:
-            line.append(f"[-{removed}-]" if marks else removed, "red strike")
-        if added:
-            line.append(f"{{+{added}+}}" if marks else added, "bold green")
+    for kind, piece in differences(printable(before), printable(after)):
+        form, style = _LOOKS[kind]
+        line.append(form.format(piece) if marks else piece, style)
     return line
 
 
@@ -44,20 +37,25 @@ def examples(
 ) -> Iterator[Text]:
     """A few changed rows for each sub-policy, with every step made to fire."""
     data = load_dataset(dataset) if dataset else None
-    texts, labels = (data.train.texts, list(map(str, data.train.labels))) if data else (SAMPLE_TEXTS, SAMPLE_LABELS)
+    texts, labels = (data.train.texts, data.train.labels) if data else (SAMPLE_TEXTS, SAMPLE_LABELS)
+    task = data.train.task if data else CLASSIFICATION
+    if text is not None and task != CLASSIFICATION:
+        raise UserError(f"--text is one plain text, and the dataset's task is {task.name}. Leave out one of the two.")
     shown = [(text, label)] * _TRIES if text is not None else (list(zip(texts, labels, strict=True)) * _TRIES)[:_TRIES]
     if text is not None and label is not None:
         texts, labels = [*texts, text], [*labels, label]
-    corpus = make_corpus(texts, labels, data.settings if data else TextSettings(), policy.protect)
+    corpus = make_corpus(texts, labels, data.settings if data else TextSettings(), policy.protect, task=task)
     for sub_policy in policy.sub_policies:
         steps = [step.model_copy(update={"probability": 1.0}) for step in sub_policy if step.active]
         if steps:
             yield Text("\n" + ", then ".join(step.op for step in steps), "bold")
         usable = []
         for step in steps:
-            op = find_operation(step.op)
+            op = step.operation
             reason = op.lacks(corpus)
-            if "model" in op.needs and not data:
+            if op.feature:
+                reason = "acts inside the model, and leaves the text as it is."
+            elif "model" in op.needs and "labels" in op.needs and not data:
                 reason = "needs your rows and model. Add --dataset."
             elif "labels" in op.needs and shown[0][1] is None:
                 reason = "needs the text's class. Add --label."
@@ -67,8 +65,9 @@ def examples(
                 usable.append(step)
         if usable:
             before = [row for row, _ in shown]
-            after = Policy(sub_policies=(tuple(usable),)).fit_corpus(corpus)(before, [key for _, key in shown])
-            changed = [pair for pair in dict.fromkeys(zip(before, after, strict=True)) if pair[0] != pair[1]]
+            after, _ = Policy(sub_policies=(tuple(usable),)).fit_corpus(corpus).examples(before, [k for _, k in shown])
+            sides = (["\n".join(task.fields(row)) for row in rows] for rows in (before, after))
+            changed = [pair for pair in dict.fromkeys(zip(*sides, strict=True)) if pair[0] != pair[1]]
             for old, new in changed[:_EXAMPLES]:
                 yield Text("  ") + highlighted(old, new, marks=marks)
             if not changed:

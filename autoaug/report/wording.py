@@ -31,7 +31,8 @@ def describe_policy(policy: Policy) -> str:
 
 
 def _step(step: Step) -> str:
-    return f"{step.op} at magnitude {step.magnitude:g}. {find_operation(step.op).summary}"
+    options = "".join(f", {name} {value}" for name, value in step.options.items())
+    return f"{step.op} at magnitude {step.magnitude:g}{options}. {find_operation(step.op).summary}"
 
 
 def describe_result(result: "Result") -> str:
@@ -44,19 +45,18 @@ def describe_result(result: "Result") -> str:
         f"  baseline  {result.baseline:5.1f}",
     ]
     if result.policy.steps:
+        drawn = "; drawn toward zero by its noise" if result.measured_on == "cross-validation" else ""
         lines += [
             f"  policy    {result.baseline + result.gain:5.1f}",
-            f"  gain      {result.gain:+5.1f}  (95% interval {low:+.1f} to {high:+.1f})",
+            f"  gain      {result.gain:+5.1f}  (95% interval {low:+.1f} to {high:+.1f}{drawn})",
         ]
-        if result.measured_on == "cross-validation":
-            lines[-1] = lines[-1].replace(")", "; drawn toward zero by its noise)")
     for name, part in result.breakdown.items():
         gain = ", gain {:+.1f} ({:+.1f} to {:+.1f})".format(part.gain, *part.interval) if result.policy.steps else ""
         lines.append(f"    {name}: baseline {part.baseline:.1f}{gain}")
-    return "\n".join([*lines, "", f"Verdict: {result.verdict}. {_advice(result)}"])
+    return "\n".join([*lines, "", f"Verdict: {result.verdict}. {advice(result)}"])
 
 
-def _advice(result: "Result") -> str:
+def advice(result: "Result") -> str:
     if result.verdict == "helps":
         return "The whole interval lies above zero."
     if result.verdict == "no gain":
@@ -68,14 +68,22 @@ def _advice(result: "Result") -> str:
     return f"The gain may be real or noise. About {result.rows_to_settle:,} test rows{seeds} would settle it."
 
 
-def usage(policy_file: Path, dataset: Path) -> str:
-    policy, settings = (json.dumps(path.as_posix(), ensure_ascii=False) for path in (policy_file, dataset))
+def usage(policy: Policy, policy_file: Path, dataset: Path, task: str) -> str:
+    file, settings = (json.dumps(path.as_posix(), ensure_ascii=False) for path in (policy_file, dataset))
+    if policy.feature_steps:
+        return f"""It has steps inside the model, so train with FeatureTrainer in place of Trainer, or with FeatureLoss:
+
+  from autoaug import AugmentedDataset, FeatureTrainer
+  train = AugmentedDataset(train, {file}, tokenizer=tokenizer, dataset={settings})
+  FeatureTrainer(model, args, train_dataset=train).train()"""
+    call = "new_texts, new_labels = augment.examples" if task in ("tagging", "qa") else "new_texts = augment"
+    out = "augmented.csv" if task in ("classification", "pairs") else "augmented.jsonl"
     return f"""To use it in your training:
 
   from autoaug import Policy
-  augment = Policy.load({policy}).fit(texts, labels, dataset={settings})
-  new_texts = augment(texts, labels, seed=epoch)
+  augment = Policy.load({file}).fit(texts, labels, dataset={settings})
+  {call}(texts, labels, seed=epoch)
 
 or to write augmented copies of a file:
 
-  autoaug apply {shlex.quote(str(policy_file))} FILE --dataset {shlex.quote(str(dataset))} --out augmented.csv"""
+  autoaug apply {shlex.quote(str(policy_file))} FILE --dataset {shlex.quote(str(dataset))} --out {out}"""

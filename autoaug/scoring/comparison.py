@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import t as student
 
 from autoaug.data.split import Ints
-from autoaug.scoring.metrics import Metric
+from autoaug.scoring.metrics import Metric, Rows
 from autoaug.text.arrays import Mask
 
 Verdict = Literal["helps", "unclear", "no gain"]
@@ -21,16 +21,16 @@ _PLAUSIBLE_GAINS = student(df=3, scale=4)
 
 @dataclass(frozen=True)
 class Predictions:
-    """Both sides' predicted classes for held-out rows, one line of each array for each seed.
+    """Both sides' predictions for held-out rows, one line of each array for each seed.
 
     `unit` is shared by rows that are not independent, and `part` by rows that the same models predicted.
     """
 
-    truth: Ints
+    truth: Rows
     unit: Ints
     part: Ints
-    baseline: Ints
-    policy: Ints
+    baseline: Rows
+    policy: Rows
 
     def take(self, rows: Mask | slice) -> "Predictions":
         sides = self.baseline[:, rows], self.policy[:, rows]

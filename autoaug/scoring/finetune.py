@@ -1,22 +1,32 @@
-"""Fine-tuning an encoder as a classifier."""
+"""Fine-tuning an encoder under a task's head."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from autoaug.augmenter import Augmenter
 from autoaug.data.split import Split
 from autoaug.errors import UserError
 from autoaug.models.encoder import load_encoder
+from autoaug.models.reading import Reader
 from autoaug.models.workers import device, in_pieces, stop_if_cancelled, to_device
-from autoaug.scoring.loss import Floats
+from autoaug.scoring.loss import log_probabilities
 from autoaug.scoring.recipe import Recipe
+from autoaug.tasks.base import Floats
+from autoaug.training.features import FeatureLoss
 
 # Unit vectors at this scale, under a head that starts at zero and learns fast, train well on a few rows.
 _SCALE = 20.0
 _HEAD_RATE = 1e-3
 _RATE_TIMES_WIDTH = 7e-5 * 384
+Head = Callable[[Tensor], Tensor]
+# The summed loss of these draws.
+Loss = Callable[[range], Tensor]
 
 
 def memory_needed(model: str) -> int:
@@ -29,24 +39,24 @@ def fine_tune(
     recipe: Recipe,
     train: Split,
     augment: Augmenter,
-    held_out: Sequence[str],
+    held_out: Sequence[Any],
     seed: int,
     on_step: Callable[[], None],
 ) -> Floats:
-    """The held-out texts' class probabilities. Dropout stays off, so a run draws on nothing but its seed."""
-    encoder = load_encoder(model)
-    draws = recipe.draws(train, seed)
-    drawn = train.take(draws.tolist())
-    texts = augment(drawn.texts, drawn.labels, seed=seed)
-    targets = to_device(train.targets[draws])
+    """The held-out texts' probabilities. Dropout stays off, so a run draws on nothing but its seed."""
+    encoder, task = load_encoder(model), train.task
+    reader, drawn = Reader(encoder, task, recipe.max_length), train.take(recipe.draws(train, seed).tolist())
+    body, outputs = encoder.trainable_copy(), task.outputs(len(train.classes))
+    weight = torch.zeros(outputs, reader.width, device=device(), requires_grad=True)
+    bias = torch.zeros(outputs, device=device(), requires_grad=True)
 
-    body = encoder.trainable_copy()
-    weight = torch.zeros(len(train.classes), encoder.width, device=device(), requires_grad=True)
-    bias = torch.zeros(len(train.classes), device=device(), requires_grad=True)
-    rate = recipe.lr or _RATE_TIMES_WIDTH / max(encoder.width, 384)
+    def head(vectors: Tensor) -> Tensor:
+        return _SCALE * vectors @ weight.T + bias
+
+    rate = recipe.lr or task.faster * _RATE_TIMES_WIDTH / max(encoder.width, 384)
     groups = [
         {"params": [p for p in body.parameters() if p.requires_grad], "lr": rate},
-        {"params": [weight, bias], "lr": _HEAD_RATE},
+        {"params": [weight, bias], "lr": task.faster * _HEAD_RATE},
     ]
     optimizer = torch.optim.AdamW(groups, fused=True)
     warm_up = max(1, recipe.steps // 10)
@@ -54,16 +64,15 @@ def fine_tune(
         optimizer,
         lambda step: min((step + 1) / warm_up, (recipe.steps - step) / max(1, recipe.steps - warm_up)),
     )
-    tokens, at_once = encoder.tokenize(texts, recipe.max_length), recipe.batch_size
+    loss = (_feature_loss if augment.has_features else _text_loss)(drawn, augment, seed, reader, body, head)
 
-    def add_gradients(batch: slice, piece: slice) -> None:
-        logits = _SCALE * encoder.vectors(tokens[batch][piece], body) @ weight.T + bias
-        loss = torch.nn.functional.cross_entropy(logits, targets[batch][piece], reduction="sum")
-        (loss / recipe.batch_size).backward()
+    def add_gradients(batch: range, piece: slice) -> None:
+        (loss(batch[piece]) / recipe.batch_size).backward()
 
-    for start in range(0, len(draws), recipe.batch_size):
+    at_once = recipe.batch_size
+    for start in range(0, len(drawn), recipe.batch_size):
         stop_if_cancelled()
-        work = partial(add_gradients, slice(start, start + recipe.batch_size))
+        work = partial(add_gradients, range(start, start + recipe.batch_size))
         at_once = in_pieces(work, recipe.batch_size, at_once, undo=optimizer.zero_grad)
         optimizer.step()
         optimizer.zero_grad()
@@ -71,7 +80,35 @@ def fine_tune(
         on_step()
 
     with torch.no_grad():
-        logits = _SCALE * encoder.embed(held_out, recipe.max_length, body) @ weight.T + bias
+        logits = head(reader.embed(held_out, body))
     if not logits.isfinite().all():
         raise UserError("Fine-tuning diverged. Lower `lr` under `training` in dataset.yaml.")
-    return logits.cpu().double().softmax(1).numpy()
+    sizes = replace(train, texts=list(held_out)).sizes
+    return np.exp(log_probabilities(logits.cpu().double().numpy(), sizes, task.among_words))
+
+
+def _text_loss(drawn: Split, augment: Augmenter, seed: int, reader: Reader, body: Any, head: Head) -> Loss:
+    texts, labels = augment.examples(drawn.texts, drawn.labels, seed=seed)
+    new, rows = replace(drawn, texts=texts, labels=labels), reader.prepared(texts)
+
+    def loss(members: range) -> Tensor:
+        some = slice(members.start, members.stop)
+        wanted = [new.task.targets(*row, new.index) for row in zip(texts[some], labels[some], strict=True)]
+        logits = head(reader.vectors(rows[some], body))
+        if new.task.among_words:
+            guessed = torch.cat([row.log_softmax(0) for row in logits.split(list(map(len, wanted)))])
+        else:
+            guessed = logits.log_softmax(1)
+        return -(guessed * to_device(np.concatenate(wanted, dtype=np.float32))).sum()
+
+    return loss
+
+
+def _feature_loss(drawn: Split, augment: Augmenter, seed: int, reader: Reader, body: Any, head: Head) -> Loss:
+    mean = FeatureLoss(augment, body, lambda texts: head(reader.line_by_line(texts, body)))
+
+    def loss(members: range) -> Tensor:
+        some = slice(members.start, members.stop)
+        return len(members) * mean(drawn.texts[some], drawn.labels[some], drawn.targets[some], seed=seed, rows=members)
+
+    return loss

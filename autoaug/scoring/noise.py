@@ -15,6 +15,6 @@ _SEED = 2**40
 def with_noisy_copies(rows: Split, language: str) -> Split:
     """The rows, and then each again with typing or OCR errors. A copy is grouped with its row."""
     steps = [[{"op": op, "probability": 1, "magnitude": _SHARE_OF_WORDS}] for op in NOISE_OPERATIONS]
-    noise = Policy.from_dict({"sub_policies": steps}).fit([], language=language)
+    noise = Policy.from_dict({"sub_policies": steps}).fit([], task=rows.task.name, language=language)
     grouped = replace(rows, groups=list(map(str, units(rows))))
     return Split.joined([grouped, replace(grouped, texts=noise(rows.texts, seed=_SEED))])

@@ -8,6 +8,7 @@ import numpy as np
 
 from autoaug.data.config import Training
 from autoaug.data.split import Ints, Split
+from autoaug.tasks import CLASSIFICATION, Task
 
 _MOST_STEPS = 3000
 
@@ -23,7 +24,9 @@ class Recipe:
     balanced: bool
 
     @classmethod
-    def for_rows(cls, rows: int, given: Training, *, balanced: bool, folds: int | None = None) -> Self:
+    def for_rows(
+        cls, rows: int, given: Training, *, balanced: bool, folds: int | None = None, task: Task = CLASSIFICATION
+    ) -> Self:
         """By default six passes over a small set and three over a large one, within fixed bounds.
 
         With `folds`, it is for one fold's training rows, which get as many passes as all rows would.
@@ -31,8 +34,9 @@ class Recipe:
         steps = math.ceil(max(6 * min(rows, 1000), 3 * rows) / given.batch_size)
         # A few rows need more passes: sixty were still learning after forty steps.
         fewest = min(max(rows, 40), 60)
-        steps = given.steps or math.ceil(min(max(steps, fewest), _MOST_STEPS) * ((folds - 1) / folds if folds else 1))
-        return cls(steps, given.lr, given.batch_size, given.max_length, balanced)
+        steps = min(math.ceil(task.longer * max(steps, fewest)), _MOST_STEPS)
+        steps = given.steps or math.ceil(steps * ((folds - 1) / folds if folds else 1))
+        return cls(steps, given.lr, given.batch_size, given.max_length or task.max_length, balanced)
 
     def draws(self, train: Split, seed: int) -> Ints:
         """The row of each place of each batch, in shuffled passes over the rows or, if balanced, the classes."""

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autoaug.data.folds import Fold
+from autoaug.data.split import Split
 from autoaug.policy import Policy
-from autoaug.scoring.loss import Floats, calibrated_losses, class_weights
+from autoaug.scoring.loss import calibrated_losses, class_weights
 from autoaug.scoring.measuring import training_seed
 from autoaug.scoring.parts import Part
 from autoaug.scoring.recipe import Recipe
 from autoaug.scoring.trainings import Trainer, Training, train
+from autoaug.tasks.base import Floats
 
 if TYPE_CHECKING:
     from autoaug.scoring.proxy import Proxy
@@ -39,13 +41,13 @@ class Folds:
         return Proxy(self.parts, self.places, self.recipe, self.seed)
 
     @cached_property
-    def targets(self) -> np.ndarray:
-        """Of the held-out rows, fold after fold."""
-        return np.concatenate([part.held_out.targets for part in self.parts])
+    def held_out(self) -> Split:
+        """Fold after fold."""
+        return Split.joined([part.held_out for part in self.parts])
 
     @cached_property
     def weights(self) -> Floats:
-        return class_weights(self.targets, self.balanced)
+        return class_weights(self.held_out.targets, self.balanced)
 
     def trainings(self, policy: Policy) -> list[Training]:
         return [
@@ -54,8 +56,10 @@ class Folds:
 
     def losses(self, logits: Floats) -> Floats:
         """Of all held-out rows, or of the first so many."""
-        targets = self.targets[: len(logits)]
-        return calibrated_losses(logits, targets, class_weights(targets, self.balanced))
+        rows = self.held_out
+        count = int(rows.sizes.cumsum().searchsorted(len(logits))) + 1
+        wanted, weights = np.concatenate(rows.wanted[:count]), class_weights(rows.targets[:count], self.balanced)
+        return calibrated_losses(logits, wanted, rows.sizes[:count], weights, rows.task.among_words)
 
     def trained_losses(self, probabilities: Sequence[Floats]) -> Floats:
         return self.losses(np.log(np.maximum(np.concatenate(probabilities), 1e-9)))

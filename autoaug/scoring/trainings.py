@@ -14,11 +14,11 @@ from autoaug.documents import digest, replacing
 from autoaug.errors import UserError
 from autoaug.policy import Policy
 from autoaug.progress import Progress
-from autoaug.scoring.loss import Floats
 from autoaug.scoring.parts import Part
 from autoaug.scoring.recipe import Recipe
+from autoaug.tasks.base import Floats
 
-Trainer = Callable[[Split, Augmenter, list[str], int], Any]
+Trainer = Callable[[Split, Augmenter, list[Any], int], Any]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Training:
     def key(self) -> str:
         """Covers all that shapes the result. The held-out labels do not."""
         train, settings = self.part.train, self.part.settings.model_dump()
-        rows = [train.texts, train.targets.tolist(), list(map(str, train.classes)), self.part.held_out.texts]
+        rows = [train.digest, list(map(str, train.classes)), self.part.held_out.texts]
         return digest([self.policy.to_dict()["sub_policies"], settings, asdict(self.recipe), self.seed, rows])
 
 
@@ -44,7 +44,7 @@ def train(
     trainer: Trainer | None,
     on_step: Callable[[], None] = lambda: None,
 ) -> Floats:
-    """The held-out rows' class probabilities, from the user's trainer or else the built-in one."""
+    """The held-out rows' probabilities, from the user's trainer or else the built-in one."""
     augment, rows, held_out = policy.fit_corpus(part.corpus), part.train, part.held_out.texts
     if not trainer:
         # Imported late, so that a mistake in the user's files is reported without the wait for torch.

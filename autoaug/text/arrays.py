@@ -37,6 +37,11 @@ def bounds(matches: Iterable[Match[str]]) -> Ints:
     return np.array([match.span() for match in matches], np.int64).reshape(-1, 2)
 
 
+def clear_of(spans: Ints, start: Ints, end: Ints) -> Mask:
+    """Marks the parts that overlap none of the (start, end) spans."""
+    return np.sort(spans[:, 0]).searchsorted(end) == np.sort(spans[:, 1]).searchsorted(start, "right")
+
+
 def changes(values: NDArray[Any]) -> Mask:
     """Marks the first of each run of equal values."""
     first = np.ones(len(values), bool)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,10 @@ class Batch:
     that put no spaces between words, each grapheme cluster counts as one.
     """
 
+    # For operations that need them: each row's label, and the (start, end) of all labelled spans.
+    labels: Sequence[Any] = ()
+    spans: Ints = np.empty((0, 2), np.int64)
+
     def __init__(self, texts: Sequence[str]) -> None:
         self.texts = texts
         self.text = "\n".join(["", *texts, ""])
@@ -33,6 +38,14 @@ class Batch:
         self.start, self.end = self._words()
         self.first_word = self.start.searchsorted(self.row_start)
         self.word_count = np.append(self.first_word[1:], len(self.start)) - self.first_word
+
+    def mark(self, spans: Sequence[Sequence[Sequence[Any]]], labels: Sequence[Any]) -> Ints:
+        """Takes each row's spans, as places in the row, and returns the row of each."""
+        row = np.arange(len(spans)).repeat(lengths(spans))
+        self.spans = np.array([span[:2] for some in spans for span in some], np.int64).reshape(-1, 2)
+        self.spans += self.row_start[row, None]
+        self.labels = labels
+        return row
 
     def has(self, kind: int) -> bool:
         """Whether any character is of a rare kind."""

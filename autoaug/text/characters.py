@@ -26,7 +26,7 @@ INSIDE = 512  # continues a grapheme cluster; in the table, is able to
 STOP = 1024  # may end a sentence
 _UNSEEN = 2048
 
-_PATTERNS = {
+PATTERNS = {
     LETTER: r"[\p{L}\p{N}]",
     UPPER: r"\p{Lu}",
     SPACE: r"\s",
@@ -41,7 +41,7 @@ _PATTERNS = {
     INSIDE: r"[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}\p{GCB=Prepend}"
     r"\p{GCB=L}\p{GCB=V}\p{GCB=T}\p{GCB=RI}]",
 }
-_TESTS = {kind: regex.compile(pattern).match for kind, pattern in _PATTERNS.items()}
+_TESTS = {kind: regex.compile(pattern).match for kind, pattern in PATTERNS.items()}
 _CLUSTER = regex.compile(r"\X")
 # Filled as characters are met: classifying all of Unicode would take seconds at import.
 _table = np.full(0x110000, _UNSEEN, np.uint16)

@@ -5,7 +5,7 @@ import string
 
 import numpy as np
 
-from autoaug.text.arrays import Ints, Mask, changes
+from autoaug.text.arrays import Ints, Mask, changes, clear_of
 from autoaug.text.batch import outline_table
 from autoaug.text.characters import BLANK, GLUE, INSIDE, LETTER, SPACE, STOP, skip
 from autoaug.text.draws import uniform
@@ -40,9 +40,8 @@ def _cuts(draw: Draw) -> Ints:
     others = np.array([found.end() for place in at[~usual].tolist() if (found := match(text, place))], np.int64)
     cuts = np.sort(np.concatenate([at[usual] + 1, others]))
     cuts = cuts[batch.kinds[cuts] & INSIDE == 0]
-    fixed = draw.fixed_spans()
     # No sentence ends inside a protected span.
-    return cuts[np.sort(fixed[:, 0]).searchsorted(cuts) == np.sort(fixed[:, 1]).searchsorted(cuts, "right")]
+    return cuts[clear_of(draw.fixed_spans(), cuts, cuts)]
 
 
 def _sentences(draw: Draw) -> tuple[Picked, Ints, Ints]:
@@ -70,7 +69,7 @@ def each_sentence(draw: Draw) -> Picked:
 
 def movable_sentences(draw: Draw) -> Picked:
     """Two or more sentences of a row. Protected words move with their sentence; labelled spans do not move."""
-    sentences, first, last = _sentences(draw)
-    labelled = np.zeros(len(draw.batch.start), bool)
-    labelled[draw.batch.words_within(draw.labelled[:, 0], draw.labelled[:, 1])] = True
-    return some_of_each_row(draw, sentences[_without(labelled, first, last)])
+    sentences = _sentences(draw)[0]
+    if len(draw.labelled):
+        sentences = sentences[clear_of(draw.labelled, sentences.start, sentences.end)]
+    return some_of_each_row(draw, sentences)

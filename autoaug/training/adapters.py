@@ -9,6 +9,9 @@ import torch
 from torch.utils.data import Dataset
 
 from autoaug.augmenter import Augmenter
+from autoaug.data.config import Text, load_config
+from autoaug.data.layout import Layout
+from autoaug.data.readers import Record, Table
 from autoaug.documents import StrPath
 from autoaug.errors import UserError, listed
 from autoaug.policy import Policy
@@ -17,7 +20,8 @@ if TYPE_CHECKING:
     import datasets
 
 _VISIT_STRIDE, _RANK_STRIDE = 2**32, 2**52
-_FIT_OPTIONS = ("label_names", "language", "model", "lexicon", "dataset")
+_FIT_OPTIONS = ("task", "label_names", "language", "model", "lexicon", "unlabeled", "models", "dataset")
+_ROWS_TO_JUDGE = 50
 
 
 class AugmentedDataset(Dataset[Any]):
@@ -25,7 +29,8 @@ class AugmentedDataset(Dataset[Any]):
 
     `rows` is a list, a torch or Hugging Face dataset or a DataFrame, whose rows are dicts, (text, label)
     pairs or strings. `policy` is an augmenter, or a policy to fit on these rows. With a `tokenizer`, each
-    row also gets its tokens. The keywords of `Policy.fit` go to it, and any others to the tokenizer.
+    row also gets its tokens; or `prepare` turns each augmented row into what the model takes. The keywords of
+    `Policy.fit` go to it, and any others to the tokenizer.
     """
 
     def __init__(
@@ -34,8 +39,9 @@ class AugmentedDataset(Dataset[Any]):
         policy: Augmenter | Policy | StrPath,
         *,
         tokenizer: Callable[..., Any] | None = None,
-        text: str | int = "text",
-        label: str | int = "label",
+        prepare: Callable[[Any], Any] | None = None,
+        text: str | int | Sequence[str] | None = None,
+        label: str | int | None = None,
         seed: int = 0,
         **options: Any,
     ) -> None:
@@ -46,15 +52,17 @@ class AugmentedDataset(Dataset[Any]):
             raise UserError(f"Pass the training rows as a list, a dataset or a DataFrame, not a {type(rows).__name__}.")
         if hasattr(rows, "iloc"):
             rows = rows.to_dict("records") if rows.ndim == 2 else rows.tolist()
-        self._rows = rows
-        self._tokenizer, self._seed = tokenizer, seed
-        self._tokenizer_options = {
-            "truncation": True,
-            "padding": True,
-            "return_tensors": "pt",
-        } | options
-        self._text, self._label = self._columns(text, label)
-        self._augment = policy if isinstance(policy, Augmenter) else self._fitted(policy, fit_options)
+        if not len(rows):
+            raise UserError("There are no rows to augment.")
+        self._rows, self._tokenizer, self._prepare, self.seed = rows, tokenizer, prepare, seed
+        self._tokenizer_options = {"truncation": True, "padding": True, "return_tensors": "pt"} | options
+        self._places = text if isinstance(text, int) else 0, label if isinstance(label, int) else 1
+        self.layout = self._layout(text, label, fit_options)
+        self.augment = policy if isinstance(policy, Augmenter) else self._fitted(Policy.of(policy), fit_options)
+        if tokenizer is not None and self.augment.task.has_spans:
+            raise UserError(
+                "Tags and answers must be lined up with the tokens. Pass your function for that as prepare=."
+            )
         # How often each row has been read. It lives in shared memory, because workers, persistent or not,
         # hold copies of everything else, and nothing tells them reliably that an epoch has begun.
         self._visits = torch.zeros(len(self._rows), dtype=torch.int64).share_memory_()
@@ -68,74 +76,97 @@ class AugmentedDataset(Dataset[Any]):
         return self.__getitems__([index])[0]
 
     def __getitems__(self, indices: Sequence[int]) -> list[Any]:
-        rows, texts, tokens = self.draw(indices)
-        if self._tokenizer is None:
-            return [self._with_text(row, text) for row, text in zip(rows, texts, strict=True)]
-        return [
-            self._as_dict(row, text) | {name: values[n] for name, values in tokens.items()}
-            for n, (row, text) in enumerate(zip(rows, texts, strict=True))
-        ]
-
-    def draw(self, indices: Sequence[int]) -> tuple[list[Any], list[str], Mapping[str, Any]]:
-        """The stored rows, their next texts, and those texts' tokens."""
-        indices = [range(len(self))[index] for index in indices]
-        rows = self._fetch(indices)
-        texts = self._drawn(*self._texts_and_labels(rows), indices)
-        return rows, texts, self._tokenizer(texts, **self._tokenizer_options) if self._tokenizer and texts else {}
+        rows, tokens = self.draw(indices)
+        if self.tokenizes:
+            rows = [self._as_dict(row) | {name: some[n] for name, some in tokens.items()} for n, row in enumerate(rows)]
+        return list(map(self._prepare, rows)) if self._prepare else rows
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self._visits.share_memory_()
 
-    def _drawn(self, texts: list[str], labels: list[Any] | None, indices: Sequence[int]) -> list[str]:
+    @property
+    def tokenizes(self) -> bool:
+        return self._tokenizer is not None
+
+    def tokenized(self, texts: list[Any]) -> Any:
+        assert self._tokenizer is not None
+        sides = [texts] if isinstance(texts[0], str) else map(list, zip(*texts, strict=True))
+        return self._tokenizer(*sides, **self._tokenizer_options)
+
+    def visit(self, indices: Sequence[int]) -> tuple[list[Any], list[Any], list[Any] | None, list[int]]:
+        """The stored rows, their texts and labels, and the ids of their next draws."""
+        indices = [range(len(self))[index] for index in indices]
         # Processes of a distributed run count on their own, and must not repeat each other's draws.
         visits, rank, ids = self._visits.numpy(), int(os.environ.get("RANK", 0)), []
         for index in indices:
             ids.append(index + int(visits[index]) * _VISIT_STRIDE + rank % 2048 * _RANK_STRIDE)
             visits[index] += 1
-        return self._augment(texts, labels, seed=self._seed, rows=ids)
+        rows = self._fetch(indices)
+        return rows, *self._texts_and_labels(rows), ids
+
+    def draw(self, indices: Sequence[int]) -> tuple[list[Any], Mapping[str, Any]]:
+        """The rows' next draws, and their tokens."""
+        rows, texts, labels, ids = self.visit(indices)
+        if labels is None:
+            texts, labels = self.augment(texts, seed=self.seed, rows=ids), [None] * len(rows)
+        else:
+            texts, labels = self.augment.examples(texts, labels, seed=self.seed, rows=ids)
+        return list(map(self._changed, rows, texts, labels)), self.tokenized(texts) if self.tokenizes and texts else {}
 
     def _fetch(self, indices: list[int]) -> list[Any]:
         if indices and hasattr(self._rows, "__getitems__"):
             return self._rows.__getitems__(indices)
         return [self._rows[index] for index in indices]
 
-    def _columns(self, text: str | int, label: str | int) -> tuple[Any, Any]:
-        """Where a row has its text and its label. None stands for the row itself, and for no label."""
-        if not len(self._rows):
-            raise UserError("There are no rows to augment.")
-        row = self._rows[0]
-        if isinstance(row, str):
-            return None, None
-        if not isinstance(row, Mapping):
-            return text if isinstance(text, int) else 0, label if isinstance(label, int) else 1 if len(
-                row
-            ) > 1 else None
-        if text not in row:
-            raise UserError(f"The rows have no column {text!r}, only {listed(row)}. Name the right one with text=.")
-        if "input_ids" in row and self._tokenizer is None:
+    def _layout(self, text: Any, label: Any, options: Mapping[str, Any]) -> Layout | None:
+        """None for rows that are not dicts."""
+        top = self._fetch(list(range(min(len(self), _ROWS_TO_JUDGE))))
+        if not isinstance(top[0], Mapping):
+            return None
+        if "input_ids" in top[0] and not (self.tokenizes or self._prepare):
             raise UserError("The rows are tokenised already, so new text would go unseen. Pass tokenizer=.")
-        return text, next((name for name in (label, "labels") if name in row), None)
+        named, task = Text.model_validate(text) if text else None, options.get("task")
+        if options.get("dataset"):
+            # The rows may have been renamed since they were read, so its columns count only where they are found.
+            config = load_config(options["dataset"])
+            found = config.text and {*config.text.join, *(config.text.pair or ())} <= top[0].keys()
+            named, task = named or (config.text if found else None), task or config.task
+            label = label or (config.label if config.label in top[0] else None)
+        records: list[Record] = [{k: v.tolist() if hasattr(v, "tolist") else v for k, v in row.items()} for row in top]
+        table = Table("The rows", list(top[0]), enumerate(records), "row")
+        return Layout.of(table, named, label, task, None, settings=("text=", "label="), needs_labels=False)
 
-    def _texts_and_labels(self, rows: list[Any]) -> tuple[list[str], list[Any] | None]:
-        texts = rows if self._text is None else [row[self._text] for row in rows]
-        return texts, None if self._label is None else [row[self._label] for row in rows]
+    def _texts_and_labels(self, rows: list[Any]) -> tuple[list[Any], list[Any] | None]:
+        if layout := self.layout:
+            texts = [layout.stored_text(row) for row in rows]
+            return texts, None if layout.label is None else [row[layout.label] for row in rows]
+        if not rows or isinstance(rows[0], str):
+            return rows, None if rows else []
+        text, label = self._places
+        return [row[text] for row in rows], [row[label] for row in rows] if len(rows[0]) > 1 else None
 
-    def _fitted(self, policy: Policy | StrPath, options: dict[str, Any]) -> Augmenter:
-        policy = policy if isinstance(policy, Policy) else Policy.load(policy)
-        names = getattr(getattr(self._rows, "features", {}).get(self._label), "names", None)
-        texts, labels = self._texts_and_labels(self._fetch(list(range(len(self._rows)))) if policy.learns else [])
-        return policy.fit(texts, labels, **(options if "dataset" in options else {"label_names": names} | options))
+    def _fitted(self, policy: Policy, options: dict[str, Any]) -> Augmenter:
+        feature = getattr(self._rows, "features", {}).get(self.layout and self.layout.label)
+        names = getattr(getattr(feature, "feature", feature), "names", None)
+        count = len(self) if policy.learns else min(len(self), _ROWS_TO_JUDGE)
+        texts, labels = self._texts_and_labels(self._fetch(list(range(count))))
+        found: dict[str, Any] = {
+            "label_names": None if "dataset" in options else names,
+            "task": self.layout and self.layout.task.name,
+        }
+        return policy.fit(texts, labels, **(found | options))
 
-    def _with_text(self, row: Any, text: str) -> Any:
-        if isinstance(row, Mapping):
-            return {**row, self._text: text}
-        return text if self._text is None else (*row[: self._text], text, *row[self._text + 1 :])
+    def _changed(self, row: Any, text: Any, label: Any) -> Any:
+        if self.layout:
+            return {**row, **self.layout.changes(row, text, label)}
+        new = dict(zip(self._places, (text, label), strict=True))
+        return text if isinstance(row, str) else tuple(new.get(n, cell) for n, cell in enumerate(row))
 
-    def _as_dict(self, row: Any, text: str) -> dict[str, Any]:
-        if isinstance(row, Mapping):
-            return self._with_text(row, text)
-        return {} if self._label is None else {"label": row[self._label]}
+    def _as_dict(self, row: Any) -> dict[str, Any]:
+        if self.layout:
+            return row
+        return {} if isinstance(row, str) or len(row) < 2 else {"label": row[self._places[1]]}
 
 
 def augment_dataset(
@@ -145,20 +176,26 @@ def augment_dataset(
     if not hasattr(rows, "add_column"):
         raise UserError(f"This takes a datasets.Dataset, not a {type(rows).__name__}. AugmentedDataset takes any rows.")
     source = AugmentedDataset(rows, policy, **options)
+    assert source.layout
     # A transform is not told which rows it has, so the text column holds each row's index instead. Should the
     # transform be lost, as `with_format` loses it, training then fails and does not quietly go unaugmented.
     # A Trainer drops every column that its model does not take, so `input_ids` holds the index as well.
-    carriers = [options.get("text", "text"), *(["input_ids"] if options.get("tokenizer") is not None else [])]
+    carriers = [source.layout.text[0], *(["input_ids"] if source.tokenizes or options.get("prepare") else [])]
     stored = rows.with_format(None)
     for name in carriers:
         stored = stored.add_column(f"{name} index", list(range(len(rows))))
         stored = stored.remove_columns([name] if name in rows.column_names else []).rename_column(f"{name} index", name)
-    return stored.with_transform(partial(_transform, source, carriers))
+    return stored.with_transform(partial(_transform, source, carriers, bool(options.get("prepare"))))
 
 
-def _transform(source: AugmentedDataset, carriers: list[str], batch: dict[str, Any]) -> dict[str, Any]:
+def _transform(source: AugmentedDataset, carriers: list[str], prepared: bool, batch: dict[str, Any]) -> dict[str, Any]:
     indices = next((batch[name] for name in carriers if name in batch), None)
     if indices is None:
         return batch
-    _, texts, tokens = source.draw(indices)
-    return {**batch, **({carriers[0]: texts} if carriers[0] in batch else {}), **tokens}
+    if prepared:
+        rows = source.__getitems__(indices)
+        return {name: [row[name] for row in rows] for name in rows[0]}
+    rows, tokens = source.draw(indices)
+    assert source.layout
+    moved = [*source.layout.text, *([source.layout.label] if source.layout.task.has_spans else [])]
+    return {**batch, **{name: [row[name] for row in rows] for name in moved if name and name in batch}, **tokens}

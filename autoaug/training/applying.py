@@ -1,17 +1,19 @@
 """Writing a file's rows with augmented copies, in constant memory."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from autoaug.augmenter import Augmenter
-from autoaug.data.config import load_config
-from autoaug.data.dataset import JOINER, cell_label, cell_text, joined
+from autoaug.data.config import Text, load_config
+from autoaug.data.formats import GUESSED
+from autoaug.data.layout import Layout
 from autoaug.data.readers import Record, Table, file_format, find_column, read_file
 from autoaug.data.writers import arrow_schema, write_file
-from autoaug.errors import UserError
+from autoaug.errors import UserError, listed
 from autoaug.labels import label_key
 from autoaug.policy import Policy
 from autoaug.progress import Progress
@@ -36,30 +38,20 @@ class Summary:
 
 @dataclass
 class _Source:
-    """A file that can be read again and again. `label` is None if labels are not needed."""
+    """A file that can be read again and again. With `by_class`, a row's label matters to its copies."""
 
-    path: Path
-    text: Sequence[str]
-    label: str | None
-    columns: dict[str, None] = field(default_factory=dict)
+    open: Callable[[], Table]
+    layout: Layout
+    by_class: bool
 
-    def open(self) -> Table:
-        table = read_file(self.path, self.text[0])
-        self.text = [table.column(name, "--text") for name in self.text]
-        self.label = self.label and table.column(self.label, "--label")
-        self.columns |= dict.fromkeys(table.columns)
-        return table
-
-    def rows(self) -> Iterator[tuple[Record, str, str | None]]:
-        """Each record with its text and its label's key, which is None for a row that cannot be augmented."""
-        table = self.open()
+    def rows(self) -> Iterator[tuple[Record, Any, Any, str | None]]:
+        """Each record with its text, its label and its class's key, which is None if it cannot be augmented."""
+        table, layout = self.open(), self.layout
+        labelled, one = layout.label is not None, layout.task.one_label
         for place, record in table.records:
-            if len(self.text) == 1:
-                text = cell_text(table, place, record, self.text[0])
-            else:
-                text = joined(cell_text(table, place, record, column) for column in self.text)
-            label = cell_label(table, place, record, self.label) if self.label else ""
-            yield record, text, None if label is None or not text or text.isspace() else label_key(label)
+            text, label = layout.read(table, place, record)
+            usable = text is not None and not (labelled and label is None)
+            yield record, text, label, None if not usable else label_key(label) if self.by_class and one else ""
 
 
 def apply_policy(
@@ -70,39 +62,58 @@ def apply_policy(
     *,
     copies: int | None = None,
     seed: int = 0,
-    text: str | None = None,
+    text: Sequence[str] = (),
     label: str | None = None,
     dataset: Path | None = None,
     balance: bool = False,
     originals: bool = True,
+    text_only: bool = False,
 ) -> Summary:
     kind = file_format(out)
+    if policy.feature_steps and not text_only:
+        raise UserError(
+            f"The policy's steps {listed(dict.fromkeys(step.op for step in policy.feature_steps))} act inside the "
+            "model, so a file cannot hold them. Train with FeatureTrainer, or leave them out with --text-only."
+        )
+    policy = policy.text_only()
     if out.is_dir():
         raise UserError(f"{out}: this is a folder. Name a file with --out.")
     config = load_config(dataset) if dataset else None
-    inputs = (
-        [file, *(source.file for source in (config.train, config.test) if source and source.file)] if config else [file]
-    )
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+    sources = [s for s in (config.train, config.test, config.unlabeled) if s and s.file] if config else []
+    inputs = {source.file: source for source in sources if source.file and source.file.exists()}
+    if out.exists() and any(path.exists() and out.samefile(path) for path in [file, *inputs]):
         raise UserError(f"{out}: this is an input, which would be lost. Name another file with --out.")
-    label = (label or (config.label if config else "label")) if balance or policy.needs("labels") else None
-    source = _Source(file, [text] if text else config.text.join if config else ["text"], label)
+    named = Text.model_validate(text) if text else config.text if config else None
+    by_class = balance or policy.needs("labels")
+    options = next((source for path, source in inputs.items() if file.exists() and file.samefile(path)), GUESSED)
+    opened = partial(read_file, file, named.first if named else "text", options)
+    given = (label or config.label, config.task, config.label_names) if config else (label, None, None)
+    layout = Layout.of(table := opened(), named, *given, settings=("--text", "--label"), needs_labels=by_class)
+    if layout.label:
+        policy.require_kept_labels()
+    if balance and not layout.task.one_label:
+        raise UserError(f"--balance is for rows with one label each, and the task is {layout.task.name}.")
+    source = _Source(opened, layout if by_class or layout.task.has_spans else replace(layout, label=None), by_class)
 
     progress.stage("Reading")
-    counts, characters = Counter[str | None](), 0
-    for record, row_text, key in source.rows():
+    counts, characters, found = Counter[str | None](), 0, dict.fromkeys(table.columns)
+    for record, row_text, _, key in source.rows():
         counts[key] += 1
-        characters += len(row_text) + _ROW_OVERHEAD
-        if not record.keys() <= source.columns.keys():
-            source.columns |= dict.fromkeys(record)
-    columns = list(source.columns)
+        characters += _size(row_text)
+        if not record.keys() <= found.keys():
+            found |= dict.fromkeys(record)
+    columns = list(found)
     if clash := [name for name in ADDED if find_column(name, columns)]:
         raise UserError(
             f"{file}: it has a column {clash[0]!r}, which would be replaced. Rename it, or use the original file."
         )
     if not counts.keys() - {None}:
-        raise UserError(f"{file}: no row has a text{' and a label' if label else ''}. Is it the right file?")
-    augment = _fit(policy, source, dataset, every=characters // _FIT_CHARACTERS + 1)
+        raise UserError(
+            f"{file}: no row has a text{' and a label' if source.layout.label else ''}. Is it the right file?"
+        )
+    # A generator's requests are counted when it is fitted, so it is fitted on every row.
+    every = 1 if any(step.operation.costly for step in policy.steps) else characters // _FIT_CHARACTERS + 1
+    augment = _fit(policy, source, dataset, every)
     schema = arrow_schema(source.open(), columns, **ADDED) if kind == "parquet" else None
 
     copies = (0 if balance else 1) if copies is None else copies
@@ -124,22 +135,29 @@ def apply_policy(
     return summary
 
 
+def _size(text: Any) -> int:
+    return _ROW_OVERHEAD + (len(text) if isinstance(text, str) else sum(map(len, text or ())))
+
+
 def _fit(policy: Policy, source: _Source, dataset: Path | None, every: int) -> Augmenter:
-    texts, keys, seen = [], [], Counter[str]()
-    if policy.learns:
-        for _, text, key in source.rows():
-            if key is not None:
-                # The first rows of every class are taken, so that a rare one is not thinned out.
-                if seen[key] % every == 0 or seen[key] < 20:
-                    texts.append(text)
-                    keys.append(key)
-                seen[key] += 1
-    names = None if dataset else source.open().class_names.get(source.label or "")
-    return policy.fit(texts, keys if source.label else None, dataset=dataset, label_names=names)
+    texts, labels, seen, layout = [], [], Counter[str](), source.layout
+    for _, text, label, key in source.rows():
+        if key is not None:
+            # The first rows of every class are taken, so that a rare one is not thinned out.
+            if seen[key] % every == 0 or seen[key] < 20:
+                texts.append(text)
+                labels.append(label)
+            seen[key] += 1
+            if not policy.learns:
+                break
+    names = None if dataset else source.open().class_names.get(layout.label or "")
+    return policy.fit(
+        texts, labels if layout.label else None, task=layout.task.name, dataset=dataset, label_names=names
+    )
 
 
-# An output row: its record, text and label, the row that it comes from, and which copy it is (-1: the original).
-_Pending = tuple[Record, str, str | None, int, int]
+# An output row: its record, text, label and key, the row that it comes from, and which copy it is (-1: the original).
+_Pending = tuple[Record, Any, Any, str | None, int, int]
 
 
 def _pending(
@@ -147,13 +165,13 @@ def _pending(
 ) -> Iterator[list[_Pending]]:
     batch: list[_Pending] = []
     seen, size = dict.fromkeys(counts, 0), 0
-    for row, (record, text, key) in enumerate(source.rows()):
+    for row, (record, text, label, key) in enumerate(source.rows()):
         # A class's copies are spread evenly over its rows.
         copies = (seen[key] + 1) * wanted[key] // counts[key] - seen[key] * wanted[key] // counts[key]
         seen[key] += 1
         for copy in range(-originals, copies):
-            batch.append((record, text, key, row, copy))
-            size += len(text) + _ROW_OVERHEAD
+            batch.append((record, text, label, key, row, copy))
+            size += _size(text)
             if size > _BATCH_CHARACTERS:
                 yield batch
                 batch, size = [], 0
@@ -161,29 +179,14 @@ def _pending(
 
 
 def _finished(batch: list[_Pending], source: _Source, augment: Augmenter, seed: int, summary: Summary) -> list[Record]:
-    records = [{**record, "source_row": row, "augmented": copy >= 0} for record, _, _, row, copy in batch]
-    todo = [n for n, (_, _, key, _, copy) in enumerate(batch) if copy >= 0 and key is not None]
-    ids = [batch[n][3] + batch[n][4] * _COPY_STRIDE for n in todo]
-    new_texts = augment([batch[n][1] for n in todo], [batch[n][2] for n in todo], seed=seed, rows=ids)
-    summary.unchanged += sum(key is None and copy >= 0 for _, _, key, _, copy in batch)
-    for n, new in zip(todo, new_texts, strict=True):
-        if new == batch[n][1]:
+    records = [{**record, "source_row": row, "augmented": copy >= 0} for record, _, _, _, row, copy in batch]
+    todo = [n for n, (_, _, _, key, _, copy) in enumerate(batch) if copy >= 0 and key is not None]
+    ids = [batch[n][4] + batch[n][5] * _COPY_STRIDE for n in todo]
+    made = augment.examples([batch[n][1] for n in todo], [batch[n][2] for n in todo], seed=seed, rows=ids)
+    summary.unchanged += sum(key is None and copy >= 0 for _, _, _, key, _, copy in batch)
+    for n, text, label in zip(todo, *made, strict=True):
+        if text == batch[n][1]:
             summary.unchanged += 1
-        elif len(source.text) == 1:
-            records[n][source.text[0]] = new
         else:
-            records[n] |= _unjoined(batch[n][0], source.text, batch[n][1], new)
+            records[n] |= source.layout.changes(batch[n][0], text, label)
     return records
-
-
-def _unjoined(record: Record, columns: Sequence[str], old: str, new: str) -> dict[str, Any]:
-    """Edits keep line breaks, so each column gets its lines back. A rewritten text goes in the first column."""
-    used = [column for column in columns if str(record.get(column) or "").strip()]
-    lines = new.split(JOINER)
-    if len(lines) != old.count(JOINER) + 1:
-        return dict.fromkeys(used, "") | {used[0]: new}
-    parts = {}
-    for column in used:
-        count = str(record[column]).count(JOINER) + 1
-        parts[column], lines = JOINER.join(lines[:count]), lines[count:]
-    return {column: part for column, part in parts.items() if part != str(record[column])}

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from autoaug.data.split import Ints
 from autoaug.policy import Policy
-from autoaug.scoring.loss import Floats
+from autoaug.tasks.base import Floats
 from autoaug.text.arrays import Mask
 from autoaug.tuning.prior import Prior
 
@@ -38,7 +38,7 @@ class Evidence:
     fold: Ints
     prior: Prior
     searched: float = 1.0
-    own_trainer: bool = False
+    weak_proxy: bool = False
     clean: tuple[Mask, Prior] | None = None
     proxy: Sequence[Floats] = ()
     trained: dict[int, Floats] = field(default_factory=dict)
@@ -46,8 +46,7 @@ class Evidence:
     def expected_gain(self, trial: int, policy: Policy, without: int | None, *, confirmed: bool) -> float:
         saved = self.proxy[0] - self.proxy[trial]
         if confirmed and trial in self.trained:
-            # The proxy shares the built-in trainer's encoder, but may say little about the user's model.
-            share = 0.9 if self.own_trainer else 0.5
+            share = 0.9 if self.weak_proxy else 0.5
             saved = share * (self.trained[0] - self.trained[trial]) + (1 - share) * saved
         weights = self.weights * (self.fold != without)
         gain, _ = self._posterior(policy, saved, weights, self.prior)
@@ -96,7 +95,7 @@ class Chooser:
     def shortlist(self, without: int | None = None) -> list[int]:
         """The trials that could win, by the proxy, no two of them nearly the same policy."""
         gains = np.array([self.expected_gain(trial, without) for trial in range(len(self.policies))])
-        bar = -np.inf if self.evidence[0].own_trainer else max(gains.max(), _LEAST_GAIN) - _WITHIN_REACH
+        bar = -np.inf if self.evidence[0].weak_proxy else max(gains.max(), _LEAST_GAIN) - _WITHIN_REACH
         best: list[int] = []
         for trial in np.argsort(-gains, kind="stable").tolist():
             policy = self.policies[trial]

@@ -8,6 +8,7 @@ from autoaug.documents import StrPath, write_json
 from autoaug.policy import Policy
 from autoaug.progress import progress_bar
 from autoaug.scoring.measuring import TEST_SEEDS, measure
+from autoaug.scoring.parts import prepare
 from autoaug.scoring.trainings import Trainer, Trainings
 from autoaug.tuning.result import MeasuredOn, Outcome, Result, save_predictions
 from autoaug.tuning.setting import Setting, check_count
@@ -29,11 +30,12 @@ def evaluate(
     """
     started = time.monotonic()
     check_count("seeds", seeds, 1)
-    policy = policy if isinstance(policy, Policy) else Policy.load(policy)
+    policy = Policy.of(policy)
+    policy.require_kept_labels()
     data = load_dataset(dataset)
     settings = data.settings.model_copy(update={"protect": (*data.settings.protect, *policy.protect)})
     with progress_bar(progress) as bar:
-        setting = Setting(data, bar, seed)
+        setting = Setting(data, bar, seed, own_trainer=trainer is not None)
         on: MeasuredOn = "test" if data.test else "cross-validation"
         if data.test:
             parts = [setting.part(data.train, data.test, settings)]
@@ -41,6 +43,8 @@ def evaluate(
             parts = setting.fold_parts(data.train, setting.folds(data.train), settings)
         setting.require_target([part.held_out for part in parts])
         policy.check(parts[0].corpus)
+        setting.note_truncation(data.train)
+        prepare(policy.steps, parts, bar.say)
         repeats = seeds or (TEST_SEEDS if data.test and policy.steps else 1)
         if policy.steps and repeats * len(parts) == 1:
             setting.note("With one seed the interval counts the noise of rows only, so it is too narrow.")

@@ -9,6 +9,7 @@ from typing import Any
 
 import filelock
 
+from autoaug.data.aliases import Model
 from autoaug.documents import StrPath, digest
 from autoaug.errors import UserError
 from autoaug.policy import Policy
@@ -39,7 +40,9 @@ def run_folder(out: StrPath | None) -> Iterator[Path]:
         yield folder
 
 
-def identity(plans: Sequence[Plan], space: Space, start: Policy | None, trainer: Trainer | None) -> dict[str, Any]:
+def identity(
+    plans: Sequence[Plan], space: Space, start: Policy | None, models: Sequence[Model], trainer: Trainer | None
+) -> dict[str, Any]:
     """All that the result depends on but the test rows, under the names that a refusal gives."""
     configs = [plan.setting.dataset.config for plan in plans]
     return {
@@ -51,6 +54,7 @@ def identity(plans: Sequence[Plan], space: Space, start: Policy | None, trainer:
             digest([plan.settings.model_dump(), config.training.model_dump(), config.search.folds])
             for plan, config in zip(plans, configs, strict=True)
         ],
+        "models": digest([[model.url, model.model, model.vectors] for model in models]),
         "metric": [plan.setting.metric.title for plan in plans],
         "objective": [config.objective for config in configs],
         "proxy": configs[0].search.proxy,
@@ -65,6 +69,7 @@ def provenance(plans: Sequence[Plan], trials: int) -> dict[str, Any]:
         model, data = plan.settings.model, plan.setting.dataset
         return {
             "model": Path(model).name if Path(model).is_absolute() else model,
+            "task": data.train.task.name,
             "metric": plan.setting.metric.title,
             "objective": data.config.objective,
             "data": data.train.digest,

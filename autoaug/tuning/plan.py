@@ -51,7 +51,13 @@ class Plan:
 
     @cached_property
     def scored(self) -> Folds:
-        return Folds(self.parts, self.folds, self.recipe, self.setting.metric.weighs_classes_alike, self.setting.seed)
+        return Folds(
+            self.parts,
+            self.folds,
+            self.recipe,
+            self.setting.metric.weighs_classes_alike and self.rows.task.one_label,
+            self.setting.seed,
+        )
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -61,21 +67,23 @@ class Plan:
     def final_recipe(self) -> Recipe:
         return self.setting.recipe(self.final.train) if self.final else self.recipe
 
-    def evidence(self, *, own_trainer: bool) -> Evidence:
+    def evidence(self) -> Evidence:
         """With no trial in it yet."""
         searched = len(self.rows) / len(self.final.train) if self.final else 1
+        # The proxy may say little about the user's model, and a frozen encoder knows little of single words.
+        weak = self.setting.own_trainer or self.rows.task.reads == "words"
         noisy = noisy_rows(self.parts)
         clean = None if noisy is None else (~noisy, self.priors["clean"])
-        return Evidence(self.scored.weights, part_of_each_row(self.parts), self.prior, searched, own_trainer, clean)
+        return Evidence(self.scored.weights, part_of_each_row(self.parts), self.prior, searched, weak, clean)
 
 
 def make_plan(setting: Setting, start: Policy | None) -> Plan:
     data, budget = setting.dataset, setting.dataset.config.search
     protect = tuple(dict.fromkeys([*data.settings.protect, *(start.protect if start else ())]))
     settings = data.settings.model_copy(update={"protect": protect})
-    train, test = data.train, data.test
+    train, test, most = data.train, data.test, budget.rows or data.train.task.searched_rows
     on: MeasuredOn = "test" if test else "cross-validation"
-    if not test and len(train) > budget.rows:
+    if not test and len(train) > most:
         # A gain on a subsample overstates the gain on all rows, so the verdict needs rows of its own.
         size = min(len(train) // 5, _MOST_HELD_OUT)
         held_out = sample(train, size, setting.seed, each_class=1, whole_units=True)
@@ -84,13 +92,14 @@ def make_plan(setting: Setting, start: Policy | None) -> Plan:
             train = train.take(np.setdiff1d(np.arange(len(train)), held_out).tolist())
             setting.note(f"There is no `test`, so {len(test):,} rows are set aside to measure the gain.")
     rows = train
-    if len(train) > budget.rows:
-        rows = train.take(sample(train, budget.rows, setting.seed, each_class=2 * budget.folds).tolist())
+    if len(train) > most:
+        rows = train.take(sample(train, most, setting.seed, each_class=2 * budget.folds).tolist())
         setting.note(f"Searching a stratified subsample of {len(rows):,} of the {len(data.train):,} rows.")
 
     folds = setting.folds(rows)
-    corpus = make_corpus(rows.texts, rows.labels, settings)
+    corpus = make_corpus(rows.texts, rows.labels, settings, task=rows.task)
     if start:
+        start.require_kept_labels()
         start.check(corpus)
     table = GainTable.load(budget.prior)
     known = [table.policies[title] for title in table.ranked(data.config.objective)]
@@ -106,14 +115,16 @@ def usable_space(plan: Plan, space: Space) -> Space:
     setting, corpus = plan.setting, plan.corpus
     left_out: dict[str, list[str]] = {}
     for name in space.operations:
-        op = find_operation(name)
+        strongest = space.step(name, 1, space.levels - 1)
+        op = strongest.operation
         reason = op.lacks(corpus)
-        if not reason and "model" not in op.needs:
-            strongest = Policy(sub_policies=((space.step(name, 1, space.levels - 1),),))
-            copies = 200 // len(corpus.texts) + 1
-            texts, labels = [*corpus.texts] * copies, [*(corpus.labels or ())] * copies
-            changed = sum(map(str.__ne__, texts, strongest.fit_corpus(corpus)(texts, labels)))
-            reason = "changes next to none of these rows." if changed < 0.02 * len(texts) else None
+        if op.feature and setting.own_trainer:
+            reason = "acts inside the model, which a search cannot do in your trainer."
+        elif not (reason or op.feature or "model" in op.needs):
+            rows = plan.rows.take([*range(len(plan.rows))] * (200 // len(plan.rows) + 1))
+            new, _ = Policy(sub_policies=((strongest,),)).fit_corpus(corpus).examples(rows.texts, rows.labels)
+            changed = sum(before != after for before, after in zip(rows.texts, new, strict=True))
+            reason = "changes next to none of these rows." if changed < 0.02 * len(rows) else None
         if reason:
             left_out.setdefault(reason, []).append(name)
     reasons = {name: reason for reason, names in left_out.items() for name in names}
@@ -121,8 +132,9 @@ def usable_space(plan: Plan, space: Space) -> Space:
     if not usable:
         why = " ".join(f"{name} {reason}" for name, reason in reasons.items())
         raise UserError(f"{setting.dataset.path}: no operation of the space can run. {why}")
+    # Having none of these is the usual case, and not worth a remark.
+    absent = {"lexicon": not corpus.lexicon, "unlabeled": not plan.settings.unlabeled, "tags": not corpus.spans}
     for reason, names in left_out.items():
-        # Having no lexicon is the usual case, and not worth a remark.
-        if names := [name for name in names if corpus.lexicon or "lexicon" not in find_operation(name).needs]:
+        if names := [name for name in names if not any(map(absent.get, find_operation(name).needs))]:
             setting.note(f"Left out {', '.join(names)}: {'it' if len(names) == 1 else 'each'} {reason}")
     return space.model_copy(update={"operations": usable})

@@ -14,8 +14,8 @@ from autoaug.documents import Document, read_document, validated
 from autoaug.errors import UserError
 from autoaug.ops.corpus import Corpus
 from autoaug.policy import Policy, Share, Step
-from autoaug.scoring.loss import Floats
 from autoaug.scoring.noise import NOISE_OPERATIONS
+from autoaug.tasks.base import Floats
 
 SHIPPED_TABLE = Path(__file__).with_name("gains.json")
 # How far datasets lie from the fitted means, in points, for a share of 1. It grows with the share's root.
@@ -95,7 +95,7 @@ class Prior:
         effects = np.linalg.solve(x.T @ x + _RIDGE * np.eye(x.shape[1]), x.T @ table.gains(objective).ravel())
         # Class by class, so that a rare class among plenty of rows still has something to learn from its name.
         enough = table.rows_per_class * len(corpus.texts) / rows
-        classes = len(corpus.names)
+        classes = max(len(corpus.names), 1)
         novelty = sum(min(1, enough / len(some)) for label, some in corpus.by_class.items() if corpus.names[label])
         return cls(effects, classes, novelty / classes, _feeling(list(corpus.names.values())))
 
@@ -110,7 +110,7 @@ class Prior:
 
 def _feeling(names: Sequence[str | None]) -> float:
     """The share of the classes that are named for a sentiment or an emotion."""
-    return sum(bool(_FEELINGS.search(name or "")) for name in names) / len(names)
+    return sum(bool(_FEELINGS.search(name or "")) for name in names) / max(len(names), 1)
 
 
 def _shares(policy: Policy) -> tuple[float, float, float]:

@@ -32,6 +32,7 @@ class Result:
 
     policy: Policy
     verdict: Verdict
+    task: str
     metric: str
     baseline: float
     gain: float
@@ -61,6 +62,7 @@ class Result:
         steps = {one.steps for one in outcomes}
         return cls(
             policy=policy,
+            task=_each_once(one.setting.dataset.train.task.name for one in outcomes),
             metric=_each_once(one.setting.metric.title for one in outcomes),
             **asdict(mean_of(comparisons)),
             breakdown=breakdown,

@@ -1,110 +1,31 @@
-"""A search from start to end: explore, confirm, choose, report."""
+"""The stages of a search: explore, confirm, choose, measure."""
 
 import math
-import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, nullcontext
 
 import numpy as np
 
-from autoaug.data.dataset import load_dataset
-from autoaug.documents import StrPath, write_json
-from autoaug.errors import UserError
 from autoaug.policy import NO_AUGMENTATION, Policy
-from autoaug.progress import progress_bar
 from autoaug.scoring.measuring import TEST_SEEDS, measure
 from autoaug.scoring.scorer import Scorer
-from autoaug.scoring.trainings import Trainer, Trainings
+from autoaug.scoring.trainings import Trainings
 from autoaug.tuning.choice import Chooser
-from autoaug.tuning.exploring import Explorer, Start, on_this_machine, starting_points
-from autoaug.tuning.folder import identity, provenance, run_folder
-from autoaug.tuning.plan import Plan, make_plan, usable_space
-from autoaug.tuning.result import Outcome, Result, save_predictions
-from autoaug.tuning.setting import Setting, check_count
-from autoaug.tuning.space import Space
-from autoaug.tuning.study import Study, stored_study
+from autoaug.tuning.exploring import Explorer, Start
+from autoaug.tuning.plan import Plan
+from autoaug.tuning.result import Outcome
+from autoaug.tuning.study import Study
 
 DEFAULT_TRIALS = 100
-# How many of the latest trials a proposal ignores. They may still be running, and waiting would idle the workers.
-_LEAST_WINDOW, _WINDOW_PER_SLOT = 8, 3
 
 
-def search(
-    dataset: StrPath | Sequence[StrPath],
-    *,
-    out: StrPath | None = None,
-    seed: int = 0,
-    trials: int | None = None,
-    minutes: float | None = None,
-    space: StrPath | None = None,
-    start: Policy | StrPath | None = None,
-    trainer: Trainer | None = None,
-    ray: str | None = None,
-    progress: bool = True,
-) -> Result:
-    """Finds the policy with the best expected gain on a dataset.yaml, and measures it on rows that had no say.
-
-    Given several files, it finds one policy for all. `out` names the run folder; the same call again resumes it.
-    `trials`, `minutes` and `space` override the first file's. `start` is a policy to try first. `trainer` takes
-    the place of the built-in fine-tuning. `ray` is the address of a Ray cluster to work on, or "auto".
-    """
-    started = time.monotonic()
-    check_count("trials", trials, 1)
-    check_count("minutes", minutes, 0.01)
-    datasets = [load_dataset(path) for path in ([dataset] if isinstance(dataset, str | os.PathLike) else dataset)]
-    if not datasets:
-        raise UserError("The list of datasets is empty. Give at least one dataset.yaml.")
-    if len({data.train.digest for data in datasets}) < len(datasets):
-        raise UserError("Two of the datasets have the same training rows, which would count twice. Give each once.")
-    config = datasets[0].config
-    if trials is None and minutes is None:
-        trials, minutes = config.search.trials, config.search.minutes
-    trials = trials or (None if minutes else DEFAULT_TRIALS)
-    asked = Space.load(space or config.space)
-    first = start if start is None or isinstance(start, Policy) else Policy.load(start)
-
-    with progress_bar(progress) as bar, ExitStack() as stack:
-        settings = [Setting(data, bar, seed, f"{data.path}: " if len(datasets) > 1 else "") for data in datasets]
-        plans = [make_plan(setting, first) for setting in settings]
-        for plan in plans:
-            asked = usable_space(plan, asked)
-        cluster = None
-        if ray is not None:
-            from autoaug.cluster.joining import joined
-
-            cluster = stack.enter_context(joined(ray, config.search, {plan.settings.model for plan in plans}, trainer))
-            bar.say(f"The cluster has room for {cluster.slots} trials at once.")
-        folder = stack.enter_context(run_folder(out))
-        stored = stack.enter_context(stored_study(folder, identity(plans, asked, first, trainer)))
-        scorer = Scorer([plan.scored for plan in plans], config.search.proxy == "finetune", trainer)
-        run = _Search(plans, scorer, Trainings(trainer, bar, folder / "trainings", cluster))
-        deadline = run.prepare(started + 60 * (minutes or math.inf))
-        with nullcontext((cluster, cluster.slots)) if cluster else on_this_machine(scorer) as (executor, slots):
-            study = Study(stored, asked, seed, window=max(_LEAST_WINDOW, _WINDOW_PER_SLOT * slots))
-            # On a cluster a few trials wait their turn, so that no worker waits for the driver.
-            at_once = slots + (slots // 4 + 1 if cluster else 0)
-            run.explore(study, starting_points(asked, plans, first), executor, at_once, trials or math.inf, deadline)
-        chosen = run.choose()
-        outcomes = run.measure(chosen)
-
-        finished = sum(not trial.error for trial in study.trials.values())
-        protect = tuple(term for term in plans[0].settings.protect if all(term in p.settings.protect for p in plans))
-        policy = chosen.model_copy(update={"protect": protect, "provenance": provenance(plans, finished)})
-        result = Result.of(policy, outcomes, finished, started)
-        policy.save(folder / "policy.json")
-        save_predictions(outcomes, folder / "predictions.jsonl")
-        write_json(folder / "result.json", result.to_dict())
-    return result
-
-
-class _Search:
+class Search:
     def __init__(self, plans: Sequence[Plan], scorer: Scorer, trainings: Trainings) -> None:
         self._plans, self._scorer, self._trainings = plans, scorer, trainings
         self._bar, own = plans[0].setting.progress, scorer.trainer is not None
         # The proxy says less about a user's model, so more is left for training to settle.
-        self._chooser = Chooser([], [plan.evidence(own_trainer=own) for plan in plans], places=3 if own else 2)
+        self._chooser = Chooser([], [plan.evidence() for plan in plans], places=3 if own else 2)
         # The bar counts optimiser steps.
         self._each_policy = sum(len(plan.parts) * plan.recipe.steps for plan in plans)
         self._final = sum((2 * TEST_SEEDS if plan.final else 1) * plan.final_recipe.steps for plan in plans)
@@ -150,8 +71,16 @@ class _Search:
             raise explorer.failure()
         if errors := [trial.error for trial in study.trials.values() if trial.error]:
             self._plans[0].setting.note(f"{len(errors)} trials failed and were left out. The first: {errors[0]}")
+        self._chooser = self._over(study)
+
+    def best_so_far(self, study: Study) -> Policy:
+        """By the trials that have ended, with nothing confirmed."""
+        chooser = self._over(study)
+        return chooser.policies[chooser.choice()]
+
+    def _over(self, study: Study) -> Chooser:
         losses = np.array([trial.score.losses for trial in study.scored])
-        self._chooser = self._chooser.over([trial.policy for trial in study.scored], losses)
+        return self._chooser.over([trial.policy for trial in study.scored], losses)
 
     def choose(self) -> Policy:
         """Confirms the best few by real training first, unless that is how every trial was scored."""

@@ -14,6 +14,8 @@ from autoaug.scoring.noise import with_noisy_copies
 from autoaug.scoring.parts import Part
 from autoaug.scoring.recipe import Recipe
 
+_ROWS_TO_COUNT = 1000
+
 
 def check_count(name: str, value: float | None, least: float) -> None:
     if value is not None and not value >= least:
@@ -28,11 +30,14 @@ class Setting:
     progress: Progress
     seed: int
     prefix: str = ""
+    own_trainer: bool = False
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, 0)
         self.metric = Metric.of(self.dataset)
+        if self.own_trainer and not (task := self.dataset.train.task).one_label:
+            raise UserError(f"`trainer=` is for tasks with one label for each row, and this one is {task.name}.")
         for note in self.dataset.notes:
             self.note(note)
         if self.dataset.train.uneven:
@@ -51,7 +56,7 @@ class Setting:
 
     def recipe(self, rows: Split, folds: int | None = None) -> Recipe:
         data = self.dataset
-        return Recipe.for_rows(len(rows), data.config.training, balanced=data.train.uneven, folds=folds)
+        return Recipe.for_rows(len(rows), data.config.training, balanced=data.train.uneven, folds=folds, task=rows.task)
 
     def folds(self, rows: Split) -> list[Fold]:
         asked = self.dataset.config.search.folds
@@ -61,14 +66,31 @@ class Setting:
             raise UserError(f"{self.dataset.path}: {error}") from None
         if len(folds) < asked:
             self.note(f"The rows fill only {len(folds)} folds, not {asked}.")
-        held_out = {rows.labels[n] for fold in folds for n in fold.held_out}
-        if lone := [label for label in dict.fromkeys(rows.labels) if label not in held_out]:
+        held_out = {target for fold in folds for n in fold.held_out for target in rows.members[n]}
+        if lone := [label for n, label in enumerate(rows.classes) if n in set(rows.targets) - held_out]:
             self.note(f"Too small to hold out, so trained on in every fold and never scored: {listed(lone)}.")
         return folds
 
+    def note_truncation(self, rows: Split) -> None:
+        most = self.recipe(rows).max_length
+        some = rows.fields[:: len(rows) // _ROWS_TO_COUNT + 1]
+        inputs = [[" ".join(fields)] if rows.task.reads == "words" else fields for fields in some]
+        # Few characters make more than one token, so short rows need no model loaded.
+        if self.own_trainer or all(len(text) < most for texts in inputs for text in texts):
+            return
+        from autoaug.models.encoder import load_encoder
+
+        encoder = load_encoder(self.dataset.settings.model)
+        most = min(most, encoder.longest)
+        if cut := sum(any(len(tokens) >= most for tokens in encoder.tokenize(texts, most)) for texts in inputs):
+            self.note(
+                f"The encoder truncates {max(cut / len(some), 0.01):.0%} of the rows at {most} tokens, though they are "
+                f"augmented whole.{' `training: {max_length: N}` raises that.' * (most < encoder.longest)}"
+            )
+
     def require_target(self, held_out: Sequence[Split]) -> None:
         target = self.metric.target
-        if target is not None and not any((split.targets == target).any() for split in held_out):
+        if target is not None and not any(target in some for split in held_out for some in split.members):
             raise UserError(
                 f"{self.dataset.path}: metric: no row that can be scored has the label "
                 f"{self.dataset.metric.label!r}. Add rows of that class, or choose another metric."

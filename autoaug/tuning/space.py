@@ -51,7 +51,7 @@ class Space(Document):
     @model_validator(mode="after")
     def _known_options(self) -> Self:
         for name in self.operations:
-            self.step(name, 1, 0)
+            Policy(sub_policies=((self.step(name, 1, self.levels - 1),),)).require_kept_labels()
         return self
 
     @classmethod
@@ -72,7 +72,9 @@ class Space(Document):
         """Whether a policy from elsewhere keeps to these operations, their options and their magnitudes."""
         ranges = [(step, self.operations.get(step.op)) for step in policy.steps]
         return all(
-            given and given.options == step.options and given.magnitude[0] <= step.magnitude <= given.magnitude[1]
+            given
+            and given.magnitude[0] <= step.magnitude <= given.magnitude[1]
+            and self.step(step.op, 1, 0).options == step.options
             for step, given in ranges
         )
 
@@ -82,7 +84,7 @@ class Space(Document):
             steps = sub_policies.setdefault(slot.split("_")[0], [])
             if (name := parameters[f"op_{slot}"]) != NONE:
                 steps.append(self.step(name, round(parameters[f"probability_{slot}"], 2), parameters[f"level_{slot}"]))
-        return simplest([[step for step in steps if step.active] for steps in sub_policies.values()])
+        return simplest([_generator_first([step for step in steps if step.active]) for steps in sub_policies.values()])
 
     def parameters(self, names: Sequence[str], share: float) -> Parameters:
         """The point at which each of these operations, at its middle magnitude, gets about `share` of the rows."""
@@ -93,6 +95,11 @@ class Space(Document):
             point |= {f"op_{slot}": chosen.get(slot, NONE), f"probability_{slot}": probability}
             point[f"level_{slot}"] = (self.levels - 1) // 2
         return point
+
+
+def _generator_first(steps: Sequence[Step]) -> list[Step]:
+    """A costly step only ever gets original rows, whose rewordings are made once."""
+    return [step for step in steps if step.operation.costly][:1] + [step for step in steps if not step.operation.costly]
 
 
 def simplest(sub_policies: Sequence[Sequence[Step]]) -> Policy:

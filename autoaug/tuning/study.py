@@ -69,6 +69,11 @@ class Study:
         """The trials that were neither dropped nor failed, in order."""
         return [self.trials[n] for n in sorted(self.trials) if self.trials[n].score.losses is not None]
 
+    @property
+    def history(self) -> list[tuple[Policy, float | None]]:
+        """Each trial's policy and value, in order."""
+        return [(self.trials[n].policy, self._values[n]) for n in sorted(self.trials)]
+
     def can_propose(self, number: int) -> bool:
         return all(n in self.trials for n in range(self._heeded, number - self._window + 1))
 

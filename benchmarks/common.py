@@ -65,9 +65,15 @@ def accuracies(runs: list[Training], blocks: int = 1) -> list[list[float]]:
     return [(100 * rows.reshape(blocks, -1).mean(1)).tolist() for rows in right]
 
 
-def write_dataset(folder: Path, train: Iterable[Row], test: Iterable[Row] | None = None, **keys: Any) -> Path:
+def write_dataset(
+    folder: Path,
+    train: Iterable[Row],
+    test: Iterable[Row] | None = None,
+    pool: Iterable[Row] | None = None,
+    **keys: Any,
+) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    for split, rows in {"train": train, "test": test}.items():
+    for split, rows in {"train": train, "test": test, "unlabeled": pool}.items():
         if rows is not None:
             (folder / f"{split}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
             keys[split] = f"{split}.jsonl"

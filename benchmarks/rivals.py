@@ -11,6 +11,7 @@ from common import Row, accuracies, part_of
 
 from autoaug.data.settings import DEFAULT_MODEL
 from autoaug.models.workers import has_bf16
+from autoaug.ops import find_operation
 from autoaug.policy import Policy, Step
 from autoaug.scoring.recipe import Recipe
 from autoaug.scoring.trainings import Training
@@ -28,7 +29,7 @@ TAA_TRIALS = 30
 
 def random_policy(seed: str) -> Policy:
     space, rng = Space.load("default"), random.Random(seed)
-    names = [name for name in space.operations if name != "lexicon_replace"]
+    names = [name for name in space.operations if set(find_operation(name).needs) <= {"labels", "names", "model"}]
     point = {}
     for slot in space.slots:
         point |= {f"op_{slot}": rng.choice(names), f"probability_{slot}": rng.randint(1, 10) / 10}

@@ -16,6 +16,7 @@ operations:
   synonym_insert: {magnitude: [0.1, 0.5]}
   lexicon_replace: {magnitude: [0.5, 1]}
   retrieve: {magnitude: [0.2, 1]}
+  entity_vary: {magnitude: [0.4, 1]}
   entity_replace: {magnitude: [0.3, 1]}
   tag_replace: {magnitude: [0.1, 0.5]}
   generate: {magnitude: [0.4, 1]}

@@ -8,6 +8,7 @@ operations:
   class_phrase: {magnitude: [0.1, 0.5]}
   class_splice: {magnitude: [0.3, 0.7]}
   retrieve: {magnitude: [0.2, 1]}
+  entity_vary: {magnitude: [0.4, 1]}
   entity_replace: {magnitude: [0.3, 1]}
   generate: {magnitude: [0.4, 1]}
   paraphrase: {magnitude: 1}

@@ -39,7 +39,7 @@ from autoaug.tasks import Answering, Spans, Tokens
 TASKS = ["pairs", "multilabel", "tagging", "qa"]
 ROWS = {task: read_jsonl(ROOT / f"examples/tasks/{task}.jsonl") for task in TASKS}
 EDITS = [n for n, op in OPERATIONS.items() if not (op.rewrites or op.feature or n in OPPOSITES)]
-SWAPS = ("entity_replace", "tag_replace")
+SWAPS = [name for name in EDITS if "tags" in OPERATIONS[name].needs]
 TOKENS, TAGS = ([row[column] for row in ROWS["tagging"]] for column in ("tokens", "tags"))
 few = settings(max_examples=10)
 tokens = st.sampled_from([*PIECES, "", "New York"])
@@ -76,7 +76,7 @@ class TestEveryEdit:
         if op == "entity_replace":
             known = [entity for row in zip(TOKENS, TAGS, strict=True) for entity in entities(*row)]
             assert all(entity in known + before for entity in after)
-        elif op != "tag_replace":
+        elif op not in SWAPS:
             assert after == before
 
     @few
@@ -84,7 +84,7 @@ class TestEveryEdit:
     def test_spans_follow_the_edits(self, op, before, after):
         spans = [{"start": len(before) + 1, "end": len(before) + 6, "label": "person", "id": 7}]
         [text], [[span]] = fitted(op, "spans").examples([f"{before} Jo Li {after}"], [spans])
-        assert text[span["start"] : span["end"]] in ("Jo Li", *(("Ana", "Ana Li") if op in SWAPS else ()))
+        assert re.fullmatch(r"Ana|\w+ \w+" if op in SWAPS else "Jo Li", text[span["start"] : span["end"]])
         assert (span["label"], span["id"]) == ("person", 7)
 
     @few
@@ -100,7 +100,14 @@ class TestEveryEdit:
         assert all(map(context.startswith, moved["text"], moved["answer_start"]))
 
 
-@pytest.mark.parametrize("op", SWAPS)
+def test_entities_are_varied_and_nothing_else():
+    [new], [tags] = (
+        one_step("entity_vary", 1).fit(TOKENS, TAGS).examples([["fly", "to", "Paris"]], [["O", "O", "B-city"]])
+    )
+    assert (new[:2], tags, new[2] != "Paris", new[2].istitle()) == (["fly", "to"], ["O", "O", "B-city"], True, True)
+
+
+@pytest.mark.parametrize("op", ["entity_replace", "tag_replace"])
 def test_swaps_bring_in_only_what_had_the_tag_and_spare_protected_terms(op):
     new, tags = one_step(op, 1, protect=["Lisbon"]).fit(TOKENS, TAGS).examples(TOKENS, TAGS)
     known = {pair for row in zip(TOKENS, TAGS, strict=True) for pair in zip(*row, strict=True)}

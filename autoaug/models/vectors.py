@@ -14,7 +14,7 @@ from autoaug.errors import UserError
 # Files are in order of frequency, and further words are mostly names and slips.
 _MOST_WORDS = 200_000
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
-_NEAREST, _WORDS_PER_PRODUCT = 12, 128
+_NEAREST, _WORDS_PER_PRODUCT = 40, 128
 
 
 class WordVectors:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -29,11 +30,16 @@ def _acceptable(old: str, new: str, language: str) -> bool:
     return new != old and first == second and not opposite and not negations(language).holds(new)
 
 
+@lru_cache(maxsize=50_000)
+def _acceptable_among(old: str, options: tuple[str, ...], language: str) -> list[str]:
+    return [new for new in options if _acceptable(old, new, language)]
+
+
 def _added(words: Picked, new: list[str | None]) -> Edits:
     return words.insert([word and word.lower() for word in new])
 
 
-def _in_place(words: Picked, new: list[str | None]) -> Edits:
+def in_place(words: Picked, new: list[str | None]) -> Edits:
     return words.replace([word and cased_like(old, word) for old, word in zip(words.texts, new, strict=True)])
 
 
@@ -42,11 +48,11 @@ class Neighbours:
     model: Model
     language: str
 
-    def draw(self, words: Picked) -> list[str | None]:
+    def draw(self, words: Picked, among: int = _CHOICES) -> list[str | None]:
         from autoaug.models.vectors import load_vectors
 
         found = zip(words.texts, load_vectors(self.model).nearest(words.texts), strict=True)
-        return words.choose([[w for w in near if _acceptable(old, w, self.language)][:_CHOICES] for old, near in found])
+        return words.choose([_acceptable_among(old, tuple(near), self.language)[:among] for old, near in found])
 
 
 def neighbours(corpus: Corpus, *, model: str = "encoder") -> Neighbours:
@@ -59,7 +65,7 @@ def neighbours(corpus: Corpus, *, model: str = "encoder") -> Neighbours:
 @operation(learn=neighbours, needs=("model",), magnitude="share of the words that have a vector")
 def embedding_replace(words: Picked, neighbours: Neighbours, *, model: Alias = "encoder") -> Edits:
     """Replaces words with one of their five nearest neighbours."""
-    return _in_place(words, neighbours.draw(words))
+    return in_place(words, neighbours.draw(words))
 
 
 @operation(learn=neighbours, needs=("model",), magnitude="share of the words that have a vector")
@@ -115,7 +121,7 @@ def filler(corpus: Corpus, *, model: str = "masked") -> Filler:
 @operation(learn=filler, needs=("model",), needs_with=_BY_CLASS)
 def mlm_replace(words: Picked, filler: Filler, *, model: Alias = "masked", by_class: bool = False) -> Edits:
     """Replaces words with others that a masked language model finds likely there."""
-    return _in_place(words, filler.draw(words, after=False, by_class=by_class))
+    return in_place(words, filler.draw(words, after=False, by_class=by_class))
 
 
 @operation(learn=filler, needs=("model",), needs_with=_BY_CLASS, magnitude="share of words that one is put after")

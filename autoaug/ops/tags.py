@@ -2,6 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from autoaug.data.aliases import Alias
+from autoaug.ops.contextual import Neighbours, in_place, neighbours
 from autoaug.ops.corpus import Corpus
 from autoaug.ops.registry import operation
 from autoaug.text.arrays import Ints, clear_of
@@ -72,3 +76,10 @@ def entity_replace(entities: Picked, mentions: Options) -> Edits:
 def tag_replace(words: Picked, words_by_tag: Options) -> Edits:
     """Replaces a word with one that has the same tag in the fitted rows."""
     return _swapped(words, words_by_tag)
+
+
+@operation(pick=_words_in_and_out, learn=neighbours, needs=("tags", "model"), magnitude="share of entities' words")
+def entity_vary(words: Picked, neighbours: Neighbours, *, model: Alias = "encoder") -> Edits:
+    """Replaces a word of an entity with one of its forty nearest neighbours, which makes mentions that no row has."""
+    inside = words[np.array([len(tag) > 1 for tag in _tags_at(words.batch, words.start, words.end)], bool)]
+    return in_place(inside, neighbours.draw(inside, among=40))

@@ -34,7 +34,7 @@ class Recipe:
         steps = math.ceil(max(6 * min(rows, 1000), 3 * rows) / given.batch_size)
         # A few rows need more passes: sixty were still learning after forty steps.
         fewest = min(max(rows, 40), 60)
-        steps = min(math.ceil(task.longer * max(steps, fewest)), _MOST_STEPS)
+        steps = min(max(steps, math.ceil(task.longer * fewest)), _MOST_STEPS)
         steps = given.steps or math.ceil(steps * ((folds - 1) / folds if folds else 1))
         return cls(steps, given.lr, given.batch_size, given.max_length or task.max_length, balanced)
 

@@ -44,6 +44,7 @@ class Answering(Task):
     reads = "words"
     max_length = 384
     searched_rows = 200
+    faster = 2
 
     def label_from(self, cell: Any) -> Any:
         return None if missing(cell) or cell == "" or not _answers(label := structure(cell)) else label

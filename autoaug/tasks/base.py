@@ -37,7 +37,7 @@ class Task:
     among_words: ClassVar[bool] = False
     max_length: ClassVar[int] = 128
     searched_rows: ClassVar[int] = 1000
-    # Factors on the steps and the rate that suit one label for each text.
+    # Factors on the fewest steps and on the rates that suit one label for each text.
     longer: ClassVar[float] = 1
     faster: ClassVar[float] = 1
 

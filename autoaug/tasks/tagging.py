@@ -49,8 +49,8 @@ class Spans(Task):
     has_spans = True
     reads = "words"
     searched_rows = 500
-    longer = 2
-    faster = 3
+    longer = 4
+    faster = 2
 
     def label_from(self, cell: Any) -> Any:
         return None if missing(cell) or cell == "" else structure(cell)

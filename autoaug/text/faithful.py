@@ -10,10 +10,16 @@ from autoaug.text.batch import Batch
 from autoaug.text.characters import scripts
 from autoaug.text.negations import negations
 from autoaug.text.protection import Protection, code_words
+from autoaug.text.sentences import NO_ABBREVIATION_BEFORE
 
 # A sentence, or as many words of a long one as a small model says again without losing any.
 _PASSAGE = regex.compile(
-    r"\S(?:[^\n\t]{0,240}?(?:[。！？]+|[.!?][\"'”’)]*(?=\s|$)|(?=\s*(?:[\n\t]|$)))|[^\n\t]{0,240}(?=\s)|\X{0,120})"
+    rf"""\S (?:
+        [^\n\t]{{0,240}}? (?: [。！？]+ | [.!?]["'”’)]*(?=\s){NO_ABBREVIATION_BEFORE} | (?=\s*(?:[\n\t]|$)) )
+        | [^\n\t]{{0,240}}(?=\s)
+        | \X{{0,120}}
+    )""",
+    regex.VERBOSE,
 )
 _LETTERS, _SYMBOLS = regex.compile(r"\p{L}"), regex.compile(r"[\p{S}\p{Co}]|<\||\|>")
 _MARKERS = regex.compile(r"<unk>|\[(?:UNK|MASK)\]|<mask>|<extra_id|##\w|\ufffd|[\n\t]")

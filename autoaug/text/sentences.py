@@ -14,10 +14,11 @@ from autoaug.text.picking import Draw, some_of_each_row
 
 _ABBREVIATIONS = "mr mrs ms dr prof st jr sr vs etc inc ltd co corp no fig approx dept gen gov sen rep"
 _NOT_ABBREVIATED = "".join(rf"(?<!\b{word}\.)" for word in [*_ABBREVIATIONS.split(), r"\.[a-z]"])
+NO_ABBREVIATION_BEFORE = rf"(?i:{_NOT_ABBREVIATED})(?<!\b[A-Z]\.)"
 _MAY_ABBREVIATE = outline_table([*_ABBREVIATIONS.split(), *string.ascii_lowercase])
 _END = re.compile(
     rf"""[\n\t] | [。！？]+[”’」』）]*
-    | .["'”’)\]]*(?=[^\S\n]+\S) (?i:{_NOT_ABBREVIATED}) (?<!\b[A-Z]\.)""",
+    | .["'”’)\]]*(?=[^\S\n]+\S) {NO_ABBREVIATION_BEFORE}""",
     re.VERBOSE,
 )
 

@@ -5,9 +5,11 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from autoaug.data.dataset import load_dataset
-from autoaug.documents import StrPath, replacing, write_json
+from autoaug.documents import StrPath, write_json
 from autoaug.errors import UserError
 from autoaug.policy import Policy
 from autoaug.progress import progress_bar
@@ -17,7 +19,7 @@ from autoaug.scoring.parts import prepare
 from autoaug.scoring.scorer import Scorer
 from autoaug.scoring.trainings import Trainer, Trainings
 from autoaug.tuning.exploring import on_this_machine, starting_points
-from autoaug.tuning.folder import identity, provenance, run_folder
+from autoaug.tuning.folder import OUTPUTS, STAGING, identity, provenance, run_folder
 from autoaug.tuning.plan import Plan, make_plan, usable_space
 from autoaug.tuning.result import Result, save_predictions
 from autoaug.tuning.searching import DEFAULT_TRIALS, Search
@@ -114,13 +116,14 @@ def search(
         result = Result.of(policy, outcomes, policy.provenance["trials"], started)
         if out is not None:
             # All are written before any takes its place, so that a full disk leaves the earlier set whole.
-            with ExitStack() as files:
-                written = ("result.json", "report.html", "predictions.jsonl", "policy.json")
-                new = {name: files.enter_context(replacing(folder / name)) for name in written}
-                policy.save(new["policy.json"])
-                save_predictions(outcomes, new["predictions.jsonl"])
-                write_report(findings(result, study, plans, outcomes, folder), new["report.html"])
-                write_json(new["result.json"], result.to_dict())
+            with TemporaryDirectory(dir=folder, prefix=STAGING) as scratch:
+                new = Path(scratch)
+                policy.save(new / "policy.json")
+                save_predictions(outcomes, new / "predictions.jsonl")
+                write_report(findings(result, study, plans, outcomes, folder), new / "report.html")
+                write_json(new / "result.json", result.to_dict())
+                for name in OUTPUTS:
+                    (new / name).replace(folder / name)
             (folder / "unconfirmed.json").unlink(missing_ok=True)
     return result
 

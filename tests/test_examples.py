@@ -1,9 +1,12 @@
+import re
 import runpy
+import shlex
+import shutil
 import sys
 
 import pytest
-from conftest import ROOT, TEST, one_step, write_dataset
-from transformers import pipeline
+from conftest import LABELS, ROOT, TEST, TEXTS, TRAIN, one_step, write_dataset
+from transformers import AutoTokenizer, pipeline
 
 from autoaug.ops import OPERATIONS
 
@@ -42,6 +45,36 @@ def test_sklearn(accuracy_of, tmp_path):
 def test_the_operations_page_is_current():
     script = runpy.run_path(str(ROOT / "scripts/make_operations_page.py"))
     page = script["PAGE"].read_text("utf-8")
-    for op in OPERATIONS.values():
-        # A model's rounding differs between machines, and so may its example.
-        assert (script["line"](op).rsplit("|", 2)[0] if "model" in op.needs else script["line"](op)) in page
+    assert all(script["line"](op) in page for op in OPERATIONS.values())
+
+
+def test_contrastive(accuracy_of, tmp_path):
+    assert accuracy_of("contrastive.py", MOODS[0], tmp_path / "model", 20) > 0.7
+    assert (tmp_path / "model/modules.json").exists()
+
+
+def test_the_readmes_commands_turn_a_csv_into_a_policy_and_a_model(tmp_path, monkeypatch, command, accuracy_of):
+    readme = (ROOT / "README.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    for file in MOODS:
+        shutil.copy(file, tmp_path)
+    # Fewer steps and trials, for the tests' sake.
+    monkeypatch.setattr("autoaug.running.DEFAULT_TRIALS", 4)
+    monkeypatch.setattr("autoaug.scoring.recipe._MOST_STEPS", 3)
+    shell = "".join(re.findall(r"```sh\n(.*?)```", readme, re.DOTALL))
+    lines = [shlex.split(line, comments=True) for line in re.findall(r"^(?:autoaug|python) .*", shell, re.MULTILINE)]
+    assert {line[1] for line in lines} >= {"init", "search", "show", "apply", "evaluate", "examples/with_trainer.py"}
+    for program, *arguments in lines:
+        if program == "python":
+            accuracy_of(arguments[0].removeprefix("examples/"), *arguments[1:], 2)
+        else:
+            assert command(*arguments)[0] == 0, arguments
+    names = {
+        "texts": TEXTS,
+        "labels": LABELS,
+        "train": TRAIN,
+        "tokenizer": AutoTokenizer.from_pretrained(tmp_path / "model"),
+    }
+    exec(re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1], names)
+    assert (len(names["new_texts"]), "input_ids" in names["train"][0]) == (32, True)
+    assert "Verdict" in (tmp_path / "run/report.html").read_text("utf-8").title()

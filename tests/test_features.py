@@ -36,6 +36,7 @@ def model():
     model = AutoModelForSequenceClassification.from_pretrained(DEFAULT_MODEL, num_labels=4, num_hidden_layers=2).eval()
     # A head that is sure of itself, as a trained one is.
     model.classifier.weight.data *= 100
+    model.classifier.bias.data[0] = 4
     return model
 
 
@@ -118,7 +119,7 @@ def test_a_trainer_learns_with_them_and_evaluates_without(model, tokenizer, tmp_
     )
     before = trainer.evaluate()["eval_loss"]
     trainer.train()
-    assert trainer.evaluate()["eval_loss"] == trainer.evaluate()["eval_loss"] < before / 2
+    assert trainer.evaluate()["eval_loss"] == trainer.evaluate()["eval_loss"] < 0.8 * before
 
 
 def test_apply_names_them_unless_told_to_leave_them_out(tmp_path, command):

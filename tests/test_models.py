@@ -45,6 +45,7 @@ def server(tmp_path, monkeypatch):
 def test_no_mark_of_a_model_appears_and_long_texts_go_in_windows(op):
     long = "The big parcel came late and we were unhappy. " * 134 + "THE END"
     augment = one_step(op, 0.3, protect=["the end"]).fit([])
+    assert one_step(op, 1).fit([])(["龘"]) == ["龘"]
     *short, new, last = augment(["my order 龘", "see [MASK] in the big box", "nice room"] * 4 + [long, "ok"])
     assert all("龘" in text for text in short[::3])
     assert all(text.count("[MASK]") == 1 for text in short[1::3])

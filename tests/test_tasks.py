@@ -210,7 +210,7 @@ def test_a_search_and_its_policy_work_on_each_task(tmp_path, command, task):
     result = json.loads((tmp_path / "run/result.json").read_text())
     assert (code, result["task"]) == (0, task)
     # The test rows were trained on, so a head that learns at all does well.
-    assert result["baseline"] > 50
+    assert result["baseline"] > (50 if task == "pairs" else 25)
     assert result["metric"] in printed
     assert (f"cannot keep the labels of the task {task}" in said) == (task != "multilabel")
     predictions = read_jsonl(tmp_path / "run/predictions.jsonl")

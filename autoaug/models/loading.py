@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import regex
 import torch
 from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import logging
@@ -10,6 +11,8 @@ from transformers.utils import logging
 from autoaug.errors import UserError
 from autoaug.models import COPIED_FOLDERS
 from autoaug.models.workers import device, has_bf16
+
+_WORD = regex.compile(r"\p{Han}|(?:\p{L}\p{M}*){2,}")
 
 
 def load_pretrained(name: str, loader: Callable[[Any], Any], *, lean: bool = False) -> tuple[Any, Any]:
@@ -48,8 +51,5 @@ def whole_words(tokenizer: Any) -> dict[int, str]:
     if marks_starts:
         numbers = [n for n, piece in zip(numbers, pieces, strict=True) if piece.startswith(("Ġ", "▁"))]
         pieces = [text.strip() for text in tokenizer.batch_decode([[n] for n in numbers])]
-    return {
-        n: word
-        for n, word in zip(numbers, pieces, strict=True)
-        if word.isalpha() and not (word.isascii() and len(word) < 2)
-    }
+    # A vocabulary has every letter of many scripts, but only in Chinese is one by itself a word.
+    return {n: word for n, word in zip(numbers, pieces, strict=True) if _WORD.fullmatch(word)}

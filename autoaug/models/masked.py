@@ -26,6 +26,10 @@ class MaskedModel:
         self._barred[list(self._words)] = 0
         self._model.base_model.register_forward_hook(self._gaps_only)
 
+    def knows(self, word: str) -> bool:
+        with self._lock:
+            return word.isascii() or self._tokenizer.unk_token not in self._tokenizer.tokenize(word)
+
     def guesses(self, texts: Sequence[Sequence[str]]) -> list[Guess]:
         """For each gap between the parts of each text, the likeliest whole words and their chances."""
         mask, gap = self._tokenizer.mask_token, self._tokenizer.mask_token_id

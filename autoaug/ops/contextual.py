@@ -103,11 +103,12 @@ class Filler:
             windows[key].append(batch.text[end:ends])
             at = end
         chosen: list[str | None] = []
-        guesses = load_masked(self.model).guesses(list(windows.values()))
+        model = load_masked(self.model)
+        guesses = model.guesses(list(windows.values()))
         for old, (options, chances), u in zip(words.texts, guesses, words.random().tolist(), strict=True):
             fit = [n for n, new in enumerate(options) if _acceptable(old, new, self.language)][:_CHOICES]
             edges = chances[fit].cumsum()
-            chosen.append(options[fit[edges.searchsorted(u * edges[-1])]] if fit else None)
+            chosen.append(options[fit[edges.searchsorted(u * edges[-1])]] if fit and model.knows(old) else None)
         return chosen
 
 

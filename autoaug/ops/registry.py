@@ -68,7 +68,8 @@ class Operation:
 
     @property
     def requirements(self) -> list[str]:
-        return [*self.needs, *(f"language {language}" for language in self.languages or ())]
+        inside = ["FeatureLoss or FeatureTrainer"] * self.feature
+        return [*self.needs, *(f"language {language}" for language in self.languages or ()), *inside]
 
     def lacks(self, corpus: Corpus) -> str | None:
         """Why this cannot run on these rows, with the remedy."""

@@ -23,6 +23,8 @@ class MultiLabel(Task):
     label_column = "labels"
     metrics = ("macro_f1", "micro_f1", "weighted_f1", "f1", "recall")
     one_label = False
+    longer = 2
+    faster = 3
 
     def label_from(self, cell: Any) -> Any:
         cell = structure(cell)

@@ -1,5 +1,6 @@
 """The run folder: who may use it, and which search it belongs to."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -17,6 +18,9 @@ from autoaug.scoring.trainings import Trainer
 from autoaug.tuning.plan import Plan
 from autoaug.tuning.space import Space
 
+OUTPUTS = ("policy.json", "predictions.jsonl", "report.html", "result.json")
+STAGING = ".autoaug-staging-"
+
 
 @contextmanager
 def run_folder(out: StrPath | None) -> Iterator[Path]:
@@ -28,15 +32,18 @@ def run_folder(out: StrPath | None) -> Iterator[Path]:
     if folder.is_file():
         raise UserError(f"{folder}: this is a file. Name a folder with --out.")
     folder.mkdir(parents=True, exist_ok=True)
-    if (folder / "policy.json").exists() and not (folder / "study.db").exists():
+    if not (folder / "study.db").exists() and (held := [name for name in OUTPUTS if (folder / name).exists()]):
         raise UserError(
-            f"{folder}: this holds a policy.json that a search would replace. Name another folder with --out."
+            f"{folder}: this holds a {held[0]} that a search would replace. Name another folder with --out."
         )
     try:
         lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
     except filelock.Timeout:
         raise UserError(f"{folder}: another search is running here. Wait, or name another folder with --out.") from None
     with lock:
+        # What a killed search was in the middle of writing.
+        for staged in folder.glob(f"{STAGING}*"):
+            shutil.rmtree(staged)
         yield folder
 
 

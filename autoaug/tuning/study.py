@@ -103,7 +103,13 @@ class Study:
         attributes |= {"early_loss": trial.score.early, "error": trial.error, "node": node}
         frozen = self._frozen(trial, value)
         frozen.user_attrs = {name: given for name, given in attributes.items() if given is not None}
-        self._stored.add_trial(frozen)
+        try:
+            self._stored.add_trial(frozen)
+        except (DatabaseError, optuna.exceptions.StorageInternalError) as error:
+            cause = getattr(error.__cause__ or error, "orig", error.__cause__ or error)
+            raise UserError(
+                f"The run's study.db could not be written ({cause}). Make room on its disk; the same command goes on."
+            ) from None
         self.trials[trial.number], self._values[trial.number] = trial, value
 
     def _before(self, number: int) -> list[Trial]:

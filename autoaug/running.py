@@ -13,15 +13,13 @@ from autoaug.documents import StrPath, write_json
 from autoaug.errors import UserError
 from autoaug.policy import Policy
 from autoaug.progress import progress_bar
-from autoaug.report.findings import findings
-from autoaug.report.page import write_report
 from autoaug.scoring.parts import prepare
 from autoaug.scoring.scorer import Scorer
 from autoaug.scoring.trainings import Trainer, Trainings
 from autoaug.tuning.exploring import on_this_machine, starting_points
 from autoaug.tuning.folder import OUTPUTS, STAGING, identity, provenance, run_folder
 from autoaug.tuning.plan import Plan, make_plan, usable_space
-from autoaug.tuning.result import Result, save_predictions
+from autoaug.tuning.result import Outcome, Result, save_predictions
 from autoaug.tuning.searching import DEFAULT_TRIALS, Search
 from autoaug.tuning.setting import Setting, check_count
 from autoaug.tuning.space import Space
@@ -115,17 +113,25 @@ def search(
         policy = _signed(chosen, plans, study)
         result = Result.of(policy, outcomes, policy.provenance["trials"], started)
         if out is not None:
-            # All are written before any takes its place, so that a full disk leaves the earlier set whole.
-            with TemporaryDirectory(dir=folder, prefix=STAGING) as scratch:
-                new = Path(scratch)
-                policy.save(new / "policy.json")
-                save_predictions(outcomes, new / "predictions.jsonl")
-                write_report(findings(result, study, plans, outcomes, folder), new / "report.html")
-                write_json(new / "result.json", result.to_dict())
-                for name in OUTPUTS:
-                    (new / name).replace(folder / name)
-            (folder / "unconfirmed.json").unlink(missing_ok=True)
+            _save(folder, result, study, plans, outcomes)
     return result
+
+
+def _save(folder: Path, result: Result, study: Study, plans: Sequence[Plan], outcomes: Sequence[Outcome]) -> None:
+    """All are written before any takes its place, so that a full disk leaves the earlier set whole."""
+    # Imported late, so that a mistake in the user's files is reported without the wait for matplotlib.
+    from autoaug.report.findings import findings
+    from autoaug.report.page import write_report
+
+    with TemporaryDirectory(dir=folder, prefix=STAGING) as scratch:
+        new = Path(scratch)
+        result.policy.save(new / "policy.json")
+        save_predictions(outcomes, new / "predictions.jsonl")
+        write_report(findings(result, study, plans, outcomes, folder), new / "report.html")
+        write_json(new / "result.json", result.to_dict())
+        for name in OUTPUTS:
+            (new / name).replace(folder / name)
+    (folder / "unconfirmed.json").unlink(missing_ok=True)
 
 
 def _signed(policy: Policy, plans: Sequence[Plan], study: Study, **marks: bool) -> Policy:

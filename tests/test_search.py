@@ -180,7 +180,8 @@ def test_a_reloaded_policy_makes_the_rows_that_were_measured(tmp_path, monkeypat
     train = coded(TRAIN)
     reloaded = Policy.load(tmp_path / "run/policy.json")
     augment = reloaded.fit([row["text"] for row in train], [row["label"] for row in train], dataset=dataset)
-    measured = [entry for entry in calls[-8:] if entry[0] != entry[3]]
+    # The last call makes the report's examples.
+    measured = [entry for entry in calls[-9:-1] if entry[0] != entry[3]]
     assert len(measured) == 4
     assert all(augment(texts, labels, **options) == made for texts, labels, options, made in measured)
 

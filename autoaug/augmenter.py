@@ -217,7 +217,7 @@ def _ids(rows: Iterable[int] | None, count: int) -> Ints:
 def as_rows(texts: Iterable[Any]) -> list[Any]:
     if isinstance(texts, str):
         raise UserError("Pass a list of texts, not one string: [text].")
-    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+    if isinstance(texts, Mapping) or hasattr(texts, "columns") or hasattr(texts, "column_names"):
         raise UserError('Pass the column of texts, not the whole table: rows["text"].')
     return plain(texts)
 

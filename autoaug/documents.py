@@ -46,7 +46,17 @@ class Document(BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                raise UserError(f"There is no key {key!r}. {suggest(str(key), cls.model_fields)}")
+                inner = {
+                    name: getattr(field.annotation, "model_fields", ()) for name, field in cls.model_fields.items()
+                }
+                homes = [
+                    f"It belongs inside another, as in `{name}: {{{key}: ...}}`."
+                    for name in inner
+                    if key in inner[name]
+                ]
+                raise UserError(
+                    f"There is no key {key!r}. {homes[-1] if homes else suggest(str(key), cls.model_fields)}"
+                )
         return data
 
 
@@ -174,6 +184,8 @@ def shipped_or_file(name: StrPath, folder: str, suffix: str, base: Path = Path()
     home = package / folder if (package / folder).is_dir() else package.parent / folder
     shipped = {path.stem: path for path in sorted(home.glob(f"*{suffix}"))}
     path = base / Path(name).expanduser()
+    if suffix == ".json" and (path / "policy.json").is_file() and str(name) not in shipped:
+        return path / "policy.json"
     if path.is_file() or path.suffix or len(Path(name).parts) > 1:
         return path
     if str(name) not in shipped:

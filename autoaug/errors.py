@@ -18,7 +18,10 @@ def listed(names: Iterable[object], most: int = 30) -> str:
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else all of them."""
     known = list(known)
-    nearest = difflib.get_close_matches(name.lower(), known, n=1)
+    # Two letters that changed places look less alike to difflib than two that differ.
+    nearest = [one for one in known if sorted(one) == sorted(name.lower())] or difflib.get_close_matches(
+        name.lower(), known, n=1
+    )
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {listed(known)}."
 
 

@@ -9,7 +9,9 @@ from autoaug.errors import UserError, listed
 Label = str | int | float | bool
 LabelNames = Mapping[Any, str | None] | Iterable[str | None]
 
-NAMES_REMEDY = "Supply them in dataset.yaml, as in `label_names: {0: complaint, 1: praise}`."
+NAMES_REMEDY = (
+    "Supply them in dataset.yaml, as in `label_names: {0: complaint, 1: praise}`, or in Python as `label_names=`."
+)
 _MISSING = ("None", "nan", "<NA>")
 _CODE = re.compile(
     r"[-+\d .]*|(?:label|class|category|cat|cluster|topic|type|group)? ?(?:[a-z]?[\d .]*|[a-z]{1,3} ?\d[\d .]*)"

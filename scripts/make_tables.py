@@ -15,26 +15,17 @@ from pathlib import Path
 
 import lemminflect
 
+from autoaug.text.function_words import FUNCTION_WORDS
 from autoaug.text.negations import negations
 
 TABLES = Path(__file__).parent.parent / "autoaug" / "ops" / "tables"
 FILES = [("NOUN", "noun"), ("VERB", "verb"), ("ADJ", "adj"), ("ADV", "adv")]
 PARTS = {"1": "NOUN", "2": "VERB", "3": "ADJ", "4": "ADV", "5": "ADJ"}
-# WordNet knows `it`, `can`, `will` and `may` only as information technology, a tin, a testament and a month.
-_FUNCTION_WORDS = """
-a an the this that these those i me my mine you your he him his she her it its we us our they them their who whom
-whose what which when where why how am is are was were be been being have has had having do does did done doing can
-could will would shall should may might must ought and or but if so as than then because while though of in on at by
-for to from with about into over under up down out off above below through after before between against all any some
-each every both few more most less least much many other such own same too very just only even still yet also here
-there now well like one two three four five six seven eight nine ten hundred thousand million billion first second
-third yes please thanks ca wo don won going get got
-"""
-FUNCTION_WORDS = set(_FUNCTION_WORDS.split())
 Sense = tuple[str, str]
 
 
 def usable(word: str) -> bool:
+    """WordNet knows `it`, `can`, `will` and `may` only as information technology, a tin, a testament and a month."""
     return word.isalpha() and len(word) > 2 and word not in FUNCTION_WORDS and not negations("en").holds(word)
 
 

@@ -121,3 +121,10 @@ def test_show_marks_edits_and_keeps_markup_as_text(tmp_path, command):
 def test_nan_is_written_as_valid_json(apply, tmp_path):
     apply(one_step("word_swap"), [{"text": "a", "score": float("nan")}])
     assert read_jsonl(tmp_path / "out.jsonl")[0]["score"] is None
+
+
+def test_columns_that_are_plain_to_see_need_no_naming(tmp_path, command):
+    rows = [{"Customer Comment": row["text"], "Mood": row["label"]} for row in TRAIN]
+    source = write_jsonl(tmp_path / "in.jsonl", rows)
+    assert command("apply", "general", source, "--out", tmp_path / "out.jsonl", "--copies", 3)[0] == 0
+    assert any(row["Customer Comment"] == row["Mood"] for row in read_jsonl(tmp_path / "out.jsonl"))

@@ -73,6 +73,8 @@ def test_the_default_metric_follows_the_balance(tmp_path):
         ("a.csv", saved(), "metric: {recall: 3}", r"no class '3'"),
         ("a.csv", saved(), "label_names: {7: x}", r"not labels of the data"),
         ("a.csv", saved(), "train: b.csv", r"line 2: .*stands twice"),
+        ("a.csv", saved(), "trials: 9", r"search: {trials"),
+        ("a.csv", saved(), "tset: a.csv", r"Did you mean 'test'"),
         ("a.csv", saved(), "text: [a, b, c]", r"join"),
         ("a.csv", saved(), "text: {", r"line 2: this is not valid YAML"),
         ("a.csv", "text,label\na,x\nb,x\n", "", r"every row has the label 'x'"),

@@ -326,7 +326,7 @@ def test_conll_is_written(tmp_path):
     [
         ("a.xlsx", {"text": "a" * 32_768}, r"row 2: .*32,767"),
         ("a.xlsx.gz", RECORDS[0], r"packed already"),
-        ("a.txt", RECORDS[0], r"plain text cannot hold"),
+        ("a.txt", RECORDS[0], r"known format to write"),
         ("a.conll", RECORDS[0], r"needs the columns tokens and tags"),
         ("a.conll", {"tokens": ["a"], "tags": []}, r"row 1: .*each with a tag"),
         *(("a.conll", {"tokens": [token], "tags": ["O"]}, "cannot hold") for token in ("", "a\tb", "a\nb", " a")),

@@ -265,6 +265,33 @@ def test_conll_and_numbered_tags(tmp_path, command):
     assert prepared[0] == {"labels": [1, 0, 0]}
 
 
+def test_other_columns_for_each_token_are_emptied_where_they_no_longer_fit(tmp_path, command):
+    rows = [{"tokens": words, "ner_tags": ["O", "O"], "pos": [3, 4], "id": 1} for words in (["go", "on"], ["1", "2"])]
+    one_step("word_repeat", 1).save(policy := tmp_path / "policy.json")
+    source = write_jsonl(tmp_path / "in.jsonl", rows)
+    command("apply", policy, source, "--out", tmp_path / "out.jsonl", "--no-originals")
+    for made in (read_jsonl(tmp_path / "out.jsonl"), AugmentedDataset(rows, policy)[:]):
+        assert [(len(row["ner_tags"]), row["pos"], row["id"]) for row in made] == [(4, None, 1), (2, [3, 4], 1)]
+    assert command("apply", policy, source, "--out", tmp_path / "out.conll")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("column", "labels", "key", "expected"),
+    [
+        ("label", ["pos", "neg"], "label", [1, 0]),
+        ("mood", [1, 0], "labels", [1, 0]),
+        ("labels", [["b"], ["a", "c"]], "labels", [[0.0, 1.0, 0.0], [1.0, 0.0, 1.0]]),
+        ("labels", [[0, 1, 0], [1, 0, 1]], "labels", [[0.0, 1.0, 0.0], [1.0, 0.0, 1.0]]),
+        ("labels", [[1], [0, 2]], "labels", [[0.0, 1.0, 0.0], [1.0, 0.0, 1.0]]),
+    ],
+)
+def test_with_a_tokenizer_labels_come_as_a_trainer_takes_them(column, labels, key, expected):
+    rows = [{"text": text, column: label} for text, label in zip(TEXTS, labels, strict=False)]
+    options = {"policy": one_step("word_swap"), "label": column, "tokenizer": load_encoder(DEFAULT_MODEL).tokenizer}
+    assert repr([row[key] for row in AugmentedDataset(rows, **options)[:]]) == repr(expected)
+    assert augment_dataset(datasets.Dataset.from_list(rows), **options)[:][key] == expected
+
+
 def test_pairs_reach_the_tokenizer_and_ones_own_trainer(tmp_path):
     tokenizer = load_encoder(DEFAULT_MODEL).tokenizer
     assert AugmentedDataset(ROWS["pairs"], one_step("word_swap"), tokenizer=tokenizer)[0]["token_type_ids"].max() == 1
@@ -286,6 +313,7 @@ def test_pairs_reach_the_tokenizer_and_ones_own_trainer(tmp_path):
         ("The room is clean", "The room is not clean"),
         ("I'm happy; they cannot come", "I'm not happy; they can come"),
         ("We never went", "We never went"),
+        ("Nobody was there.", "Nobody was there."),
     ],
 )
 def test_negate(text, turned):

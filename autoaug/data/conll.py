@@ -47,7 +47,7 @@ def read(path: Path, options: FileOptions) -> Iterator[tuple[int, Record]]:
 
 def sentences(path: Path, columns: list[str], records: Iterable[Record]) -> Iterator[str]:
     """The text of each record's tokens and tags. The format has no place for other columns."""
-    names = [find_column(name, columns) for name in ("tokens", "tags")]
+    names = [find_column("tokens", columns), find_column("tags", columns) or find_column("ner_tags", columns)]
     if None in names:
         raise UserError(
             f"{path}: CoNLL needs the columns tokens and tags, not {listed(columns)}. Write .jsonl instead."

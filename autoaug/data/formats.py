@@ -65,8 +65,11 @@ def setting(path: Path, choice: str) -> str:
     return f"write {{file: {path.name}, {choice}}} for it in dataset.yaml."
 
 
-def file_format(path: Path) -> str:
+def file_format(path: Path, *, written: bool = False) -> str:
     kind = FORMATS.get((Path(path.stem) if is_gzip(path) else path).suffix.lower())
+    if written and kind in (None, "txt"):
+        endings = [ending for ending, name in FORMATS.items() if name != "txt"]
+        raise UserError(f"{path}: the name does not end in a known format to write. Use one of {listed(endings)}.")
     if kind is None:
         raise UserError(
             f"{path}: the name does not end in a known format. Use one of {listed(FORMATS)}. "

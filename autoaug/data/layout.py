@@ -11,7 +11,7 @@ from autoaug.data.config import Text
 from autoaug.data.readers import Record, Table
 from autoaug.errors import UserError
 from autoaug.labels import named_keys
-from autoaug.tasks import CLASSIFICATION, TASKS, Task, TaskName, task_of
+from autoaug.tasks import CLASSIFICATION, TASKS, Task, TaskName, Tokens, task_of
 from autoaug.tasks.base import as_text
 from autoaug.tasks.cells import structure
 
@@ -21,13 +21,17 @@ _ROWS_TO_JUDGE = 200
 
 @dataclass(frozen=True)
 class Layout:
-    """With `joined`, the text columns are read as one text. `label` is None if labels are not to be read."""
+    """With `joined`, the text columns are read as one text. `label` is None if labels are not to be read.
+
+    `per_token` are further columns with an entry for each token, which an edit leaves meaningless.
+    """
 
     task: Task
     text: tuple[str, ...]
     label: str | None
     joined: bool = False
     hidden_label: int | None = None
+    per_token: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -63,8 +67,15 @@ class Layout:
                 f"{table.source}: the task {found.name} takes the text from {' and '.join(found.text_columns)}. "
                 f"Name {('one column', 'two columns')[len(found.text_columns) - 1]} with {settings[0]}."
             )
+        others = [name for name in table.columns if name not in (*columns, label)] * isinstance(found, Tokens)
+        per_token = tuple(
+            name
+            for name in others
+            if all(_count(row.get(name)) == _count(row.get(columns[0])) for _, row in top)
+            and any(isinstance(structure(row.get(name)), list) for _, row in top)
+        )
         # Hugging Face datasets mark a hidden label with -1.
-        return cls(found, columns, label, joined, -1 if label in table.class_names else None)
+        return cls(found, columns, label, joined, -1 if label in table.class_names else None, per_token)
 
     def read(self, table: Table, place: int, record: Record) -> tuple[Any, Any]:
         """The row's text and label, each None if it has none."""
@@ -97,7 +108,9 @@ class Layout:
         cells = dict(zip(self.text, text if len(self.text) > 1 else [text], strict=True))
         if self.task.has_spans and self.label:
             cells[self.label] = label
-        return {column: _spelled_like(record[column], cell) for column, cell in cells.items()}
+        edited = self.per_token and list(text) != list(self.task.text_from([record[self.text[0]]]))
+        stale = dict.fromkeys(self.per_token if edited else ())
+        return {column: _spelled_like(record[column], cell) for column, cell in cells.items()} | stale
 
 
 def _usual(table: Table, task: TaskName | None, count: int, text: Sequence[str] | None, label: str | None) -> Task:
@@ -133,6 +146,10 @@ def _task(
     tokens = usual.text_columns == ("tokens",) and text[0].strip().lower() == "tokens"
     tokens |= isinstance(cell, list) and isinstance(structure(first), list)
     return task_of([""] if tokens or len(text) > 1 else "", cell, name, names)
+
+
+def _count(cell: Any) -> int | None:
+    return len(items) if isinstance(items := structure(cell), list) else None
 
 
 def _joined(cells: Sequence[Any]) -> str:

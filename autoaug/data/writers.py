@@ -35,9 +35,7 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 def write_file(path: Path, columns: list[str], batches: Iterable[list[Record]], schema: Any = None) -> None:
     """`schema` is the Arrow schema, which Parquet needs."""
-    kind = file_format(path)
-    if kind == "txt":
-        raise UserError(f"{path}: plain text cannot hold these columns. Write .csv, .jsonl, .xlsx or .parquet.")
+    kind = file_format(path, written=True)
     records = chain.from_iterable(batches)
     rows = chain([columns], ([_cell(record.get(column)) for column in columns] for record in records))
     with replacing(path) as scratch:

@@ -13,6 +13,7 @@ from autoaug.ops.registry import operation
 from autoaug.text.arrays import encode
 from autoaug.text.characters import scripts
 from autoaug.text.edits import Edits
+from autoaug.text.function_words import FUNCTION_WORDS
 from autoaug.text.negations import negations
 from autoaug.text.picked import Picked, cased_like
 
@@ -32,7 +33,10 @@ def _acceptable(old: str, new: str, language: str) -> bool:
 
 @lru_cache(maxsize=50_000)
 def _acceptable_among(old: str, options: tuple[str, ...], language: str) -> list[str]:
-    return [new for new in options if _acceptable(old, new, language)]
+    """Vectors put `of` beside `and`, and a vocabulary's words of two letters are mostly the starts of others."""
+    grammar = FUNCTION_WORDS if language == "en" else frozenset()
+    whole = [new for new in options if new.lower() not in grammar and (len(new) > 2 or not new.isascii())]
+    return [] if old.lower() in grammar else [new for new in whole if _acceptable(old, new, language)]
 
 
 def _added(words: Picked, new: list[str | None]) -> Edits:
@@ -62,13 +66,13 @@ def neighbours(corpus: Corpus, *, model: str = "encoder") -> Neighbours:
     return Neighbours(found, corpus.protection.language)
 
 
-@operation(learn=neighbours, needs=("model",), magnitude="share of the words that have a vector")
+@operation(learn=neighbours, needs=("model",), magnitude="share of words with a vector, less those of grammar")
 def embedding_replace(words: Picked, neighbours: Neighbours, *, model: Alias = "encoder") -> Edits:
     """Replaces words with one of their five nearest neighbours."""
     return in_place(words, neighbours.draw(words))
 
 
-@operation(learn=neighbours, needs=("model",), magnitude="share of the words that have a vector")
+@operation(learn=neighbours, needs=("model",), magnitude="share of words with a vector, less those of grammar")
 def embedding_insert(words: Picked, neighbours: Neighbours, *, model: Alias = "encoder") -> Edits:
     """Adds one of a word's five nearest neighbours after it."""
     return _added(words, neighbours.draw(words))

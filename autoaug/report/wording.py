@@ -47,7 +47,7 @@ def describe_result(result: "Result") -> str:
     if result.policy.steps:
         drawn = "; drawn toward zero by its noise" if result.measured_on == "cross-validation" else ""
         lines += [
-            f"  policy    {result.baseline + result.gain:5.1f}",
+            f"  policy    {result.baseline + result.gain:5.1f}{'  (the baseline plus the gain)' * bool(drawn)}",
             f"  gain      {result.gain:+5.1f}  (95% interval {low:+.1f} to {high:+.1f}{drawn})",
         ]
     for name, part in result.breakdown.items():
@@ -62,10 +62,11 @@ def advice(result: "Result") -> str:
     if result.verdict == "no gain":
         reason = "Any gain is below one point." if result.policy.steps else "Nothing beat the rows as they are."
         return f"{reason} Train without augmentation."
+    doubt = f"The {'loss' if result.gain < 0 else 'gain'} may be real or noise."
     if not result.rows_to_settle:
-        return "The gain may be real or noise. More test rows would settle it."
+        return f"{doubt} More test rows would settle it."
     seeds = f" and {result.seeds_to_settle:,} seeds (evaluate --seeds)" if result.seeds_to_settle else ""
-    return f"The gain may be real or noise. About {result.rows_to_settle:,} test rows{seeds} would settle it."
+    return f"{doubt} About {result.rows_to_settle:,} test rows{seeds} would settle it."
 
 
 def usage(policy: Policy, policy_file: Path, dataset: Path, task: str) -> str:

@@ -13,7 +13,7 @@ CLASSIFICATION = Task()
 # In the order in which a file's columns are tried against them.
 TASKS = (Answering(), Pairs(), CLASSIFICATION, Tokens(), Spans(), MultiLabel())
 
-__all__ = ["CLASSIFICATION", "TASKS", "Task", "TaskName", "task_of"]
+__all__ = ["CLASSIFICATION", "TASKS", "Task", "TaskName", "Tokens", "task_of"]
 
 
 def task_of(text: Any, label: Any, name: TaskName | None, names: Mapping[str, str | None] | None) -> Task:

@@ -18,6 +18,12 @@ from autoaug.tasks.cells import structure
 _NEAR_THE_TOP = 0.4
 
 
+def are_flags(labels: list[Any]) -> bool:
+    """A vector of flags, as a Trainer takes, repeats itself or is not of integers. A list of ids does neither."""
+    unlike_ids = len(labels) > len(set(map(str, labels))) or any(type(flag) is not int for flag in labels)
+    return unlike_ids and all(flag in (0, 1) for flag in labels)
+
+
 class MultiLabel(Task):
     name = "multilabel"
     label_column = "labels"
@@ -36,9 +42,7 @@ class MultiLabel(Task):
         if isinstance(label, str | dict) or not hasattr(label, "__len__"):
             raise UserError(f"A row has the label {label!r}. Give each row a list of labels.")
         labels = plain(label)
-        # A vector of flags, as a Trainer takes, repeats itself or is not of integers. A list of ids does neither.
-        flags = all(flag in (0, 1) for flag in labels)
-        if flags and (len(labels) > len(set(labels)) or any(type(flag) is not int for flag in labels)):
+        if are_flags(labels):
             labels = [n for n, flag in enumerate(labels) if flag]
         return sorted({label_key(one) for one in labels})
 

@@ -116,7 +116,9 @@ class Tokens(Spans):
 
     def text_from(self, cells: Sequence[Any]) -> Any:
         tokens = structure(cells[0])
-        return None if missing(tokens) else (tokens.split() if isinstance(tokens, str) else tokens) or None
+        if missing(tokens) or not hasattr(tokens, "__len__"):
+            return None if missing(tokens) else tokens
+        return (tokens.split() if isinstance(tokens, str) else plain(tokens)) or None
 
     def label_from(self, cell: Any) -> Any:
         return self.text_from([cell])

@@ -15,6 +15,7 @@ from autoaug.data.readers import Record, Table
 from autoaug.documents import StrPath
 from autoaug.errors import UserError, listed
 from autoaug.policy import Policy
+from autoaug.training.targets import Targets
 
 if TYPE_CHECKING:
     import datasets
@@ -29,8 +30,8 @@ class AugmentedDataset(Dataset[Any]):
 
     `rows` is a list, a torch or Hugging Face dataset or a DataFrame, whose rows are dicts, (text, label)
     pairs or strings. `policy` is an augmenter, or a policy to fit on these rows. With a `tokenizer`, each
-    row also gets its tokens; or `prepare` turns each augmented row into what the model takes. The keywords of
-    `Policy.fit` go to it, and any others to the tokenizer.
+    row also gets its tokens and a numeric label; or `prepare` turns each augmented row into what the model takes.
+    The keywords of `Policy.fit` go to it, and any others to the tokenizer.
     """
 
     def __init__(
@@ -63,6 +64,8 @@ class AugmentedDataset(Dataset[Any]):
             raise UserError(
                 "Tags and answers must be lined up with the tokens. Pass your function for that as prepare=."
             )
+        first = self._texts_and_labels(self._fetch([0]))[1] if self.tokenizes else None
+        self.targets = Targets.of(self.augment.task, first[0], self._labels, self._names) if first else None
         # How often each row has been read. It lives in shared memory, because workers, persistent or not,
         # hold copies of everything else, and nothing tells them reliably that an epoch has begun.
         self._visits = torch.zeros(len(self._rows), dtype=torch.int64).share_memory_()
@@ -78,12 +81,25 @@ class AugmentedDataset(Dataset[Any]):
     def __getitems__(self, indices: Sequence[int]) -> list[Any]:
         rows, tokens = self.draw(indices)
         if self.tokenizes:
-            rows = [self._as_dict(row) | {name: some[n] for name, some in tokens.items()} for n, row in enumerate(rows)]
+            rows = [
+                (row if self.layout else {}) | {name: some[n] for name, some in tokens.items()}
+                for n, row in enumerate(rows)
+            ]
         return list(map(self._prepare, rows)) if self._prepare else rows
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self._visits.share_memory_()
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """With a tokenizer, the labels in the order of the model's outputs, unless they were numbers already."""
+        return self.targets.classes if self.targets else None
+
+    @property
+    def _names(self) -> list[str] | None:
+        feature = getattr(self._rows, "features", {}).get(self.layout and self.layout.label)
+        return getattr(getattr(feature, "feature", feature), "names", None)
 
     @property
     def tokenizes(self) -> bool:
@@ -106,13 +122,21 @@ class AugmentedDataset(Dataset[Any]):
         return rows, *self._texts_and_labels(rows), ids
 
     def draw(self, indices: Sequence[int]) -> tuple[list[Any], Mapping[str, Any]]:
-        """The rows' next draws, and their tokens."""
+        """The rows' next draws, and what a model takes of them."""
         rows, texts, labels, ids = self.visit(indices)
         if labels is None:
             texts, labels = self.augment(texts, seed=self.seed, rows=ids), [None] * len(rows)
         else:
             texts, labels = self.augment.examples(texts, labels, seed=self.seed, rows=ids)
-        return list(map(self._changed, rows, texts, labels)), self.tokenized(texts) if self.tokenizes and texts else {}
+        inputs = dict(self.tokenized(texts)) if self.tokenizes and texts else {}
+        if self.targets:
+            # The two names that a Trainer keeps and knows.
+            name = "labels" if self.layout and self.layout.label != "label" else "label"
+            inputs[name] = list(map(self.targets, labels))
+        return list(map(self._changed, rows, texts, labels)), inputs
+
+    def _labels(self) -> list[Any]:
+        return self._texts_and_labels(self._fetch(list(range(len(self)))))[1] or []
 
     def _fetch(self, indices: list[int]) -> list[Any]:
         if indices and hasattr(self._rows, "__getitems__"):
@@ -147,12 +171,10 @@ class AugmentedDataset(Dataset[Any]):
         return [row[text] for row in rows], [row[label] for row in rows] if len(rows[0]) > 1 else None
 
     def _fitted(self, policy: Policy, options: dict[str, Any]) -> Augmenter:
-        feature = getattr(self._rows, "features", {}).get(self.layout and self.layout.label)
-        names = getattr(getattr(feature, "feature", feature), "names", None)
         count = len(self) if policy.learns else min(len(self), _ROWS_TO_JUDGE)
         texts, labels = self._texts_and_labels(self._fetch(list(range(count))))
         found: dict[str, Any] = {
-            "label_names": None if "dataset" in options else names,
+            "label_names": None if "dataset" in options else self._names,
             "task": self.layout and self.layout.task.name,
         }
         return policy.fit(texts, labels, **(found | options))
@@ -162,11 +184,6 @@ class AugmentedDataset(Dataset[Any]):
             return {**row, **self.layout.changes(row, text, label)}
         new = dict(zip(self._places, (text, label), strict=True))
         return text if isinstance(row, str) else tuple(new.get(n, cell) for n, cell in enumerate(row))
-
-    def _as_dict(self, row: Any) -> dict[str, Any]:
-        if self.layout:
-            return row
-        return {} if isinstance(row, str) or len(row) < 2 else {"label": row[self._places[1]]}
 
 
 def augment_dataset(
@@ -197,5 +214,9 @@ def _transform(source: AugmentedDataset, carriers: list[str], prepared: bool, ba
         return {name: [row[name] for row in rows] for name in rows[0]}
     rows, tokens = source.draw(indices)
     assert source.layout
-    moved = [*source.layout.text, *([source.layout.label] if source.layout.task.has_spans else [])]
+    moved = [
+        *source.layout.text,
+        *source.layout.per_token,
+        *([source.layout.label] if source.layout.task.has_spans else []),
+    ]
     return {**batch, **{name: [row[name] for row in rows] for name in moved if name and name in batch}, **tokens}

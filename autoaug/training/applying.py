@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from autoaug.augmenter import Augmenter
-from autoaug.data.config import Text, load_config
+from autoaug.data.config import DatasetConfig, Text, load_config
 from autoaug.data.formats import GUESSED
 from autoaug.data.layout import Layout
 from autoaug.data.readers import Record, Table, file_format, find_column, read_file
@@ -17,6 +17,7 @@ from autoaug.errors import UserError, listed
 from autoaug.labels import label_key
 from autoaug.policy import Policy
 from autoaug.progress import Progress
+from autoaug.tasks import TASKS
 
 ADDED = {"source_row": int, "augmented": bool}
 # Operations learn from an even sample of about this much text, and this much is in memory at a time.
@@ -69,7 +70,7 @@ def apply_policy(
     originals: bool = True,
     text_only: bool = False,
 ) -> Summary:
-    kind = file_format(out)
+    kind = file_format(out, written=True)
     if policy.feature_steps and not text_only:
         raise UserError(
             f"The policy's steps {listed(dict.fromkeys(step.op for step in policy.feature_steps))} act inside the "
@@ -78,7 +79,9 @@ def apply_policy(
     policy = policy.text_only()
     if out.is_dir():
         raise UserError(f"{out}: this is a folder. Name a file with --out.")
-    config = load_config(dataset) if dataset else None
+    if file.suffix.lower() in (".yaml", ".yml"):
+        raise UserError(f"{file}: these are settings. Name the file of rows here, and give this one as --dataset.")
+    config = load_config(dataset) if dataset else None if text else _guessed(file)
     sources = [s for s in (config.train, config.test, config.unlabeled) if s and s.file] if config else []
     inputs = {source.file: source for source in sources if source.file and source.file.exists()}
     if out.exists() and any(path.exists() and out.samefile(path) for path in [file, *inputs]):
@@ -88,7 +91,13 @@ def apply_policy(
     options = next((source for path, source in inputs.items() if file.exists() and file.samefile(path)), GUESSED)
     opened = partial(read_file, file, named.first if named else "text", options)
     given = (label or config.label, config.task, config.label_names) if config else (label, None, None)
-    layout = Layout.of(table := opened(), named, *given, settings=("--text", "--label"), needs_labels=by_class)
+    layout = Layout.of(
+        table := opened(),
+        named,
+        *given,
+        settings=("--text or --dataset", "--label or --dataset"),
+        needs_labels=by_class,
+    )
     if layout.label:
         policy.require_kept_labels()
     if balance and not layout.task.one_label:
@@ -133,6 +142,18 @@ def apply_policy(
 
     write_file(out, [*columns, *ADDED], batches(), schema)
     return summary
+
+
+def _guessed(file: Path) -> DatasetConfig | None:
+    """The settings that `init` would write, for a file whose columns have none of the usual names."""
+    table = read_file(file, "text")
+    if any(all(map(table.find, task.text_columns)) for task in TASKS):
+        return None
+    try:
+        return load_config(file)
+    except UserError:
+        # The message about the missing column says better what to do.
+        return None
 
 
 def _size(text: Any) -> int:

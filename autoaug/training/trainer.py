@@ -13,9 +13,9 @@ class FeatureTrainer(Trainer):
     """Takes a Trainer's arguments. `train_dataset` is an `AugmentedDataset` with a tokenizer."""
 
     def __init__(self, *arguments: Any, train_dataset: AugmentedDataset, **keywords: Any) -> None:
-        if not isinstance(train_dataset, AugmentedDataset) or not train_dataset.tokenizes:
-            raise UserError("Pass `train_dataset=AugmentedDataset(rows, policy, tokenizer=tokenizer)`.")
-        self._rows = train_dataset
+        if not isinstance(train_dataset, AugmentedDataset) or not train_dataset.targets:
+            raise UserError("Pass `train_dataset=AugmentedDataset(rows, policy, tokenizer=tokenizer)`, with labels.")
+        self._rows, self._targets = train_dataset, train_dataset.targets
         # The loss needs the rows' texts, and a batch holds tensors alone. So it carries the rows' numbers.
         numbers: Any = [{"input_ids": [n]} for n in range(len(train_dataset))]
         super().__init__(*arguments, train_dataset=numbers, **keywords)  # type: ignore[misc]
@@ -31,4 +31,4 @@ class FeatureTrainer(Trainer):
 
         _, texts, labels, ids = self._rows.visit(inputs["input_ids"][:, 0].tolist())
         loss = FeatureLoss(self._rows.augment, self.model, forward)
-        return loss(texts, labels or (), seed=self._rows.seed, rows=ids)
+        return loss(texts, labels or (), map(self._targets, labels or ()), seed=self._rows.seed, rows=ids)

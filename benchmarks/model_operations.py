@@ -16,6 +16,8 @@ from searches import line, searched
 
 from autoaug import Policy
 from autoaug.data.aliases import BUILT_IN
+from autoaug.documents import write_json
+from autoaug.tuning.space import Space
 
 FOUR = ["sst2", "trec", "tweet_emotion", "agnews"]
 MODELS = {"translator": "flan-t5-base"}
@@ -25,13 +27,15 @@ FULL_TRIALS = 60
 def spaces(data: Path) -> None:
     """`full` comes after `generative` and finds its texts in the cache."""
     os.environ["AUTOAUG_CACHE"] = str(RESULTS.resolve() / "answers")
-    gains, seconds = [], []
+    gains, seconds, pooled = [], [], RESULTS.resolve() / "pooled.yaml"
+    space = Space.load("default").model_dump(mode="json")
+    write_json(pooled, space | {"operations": space["operations"] | {"retrieve": {"magnitude": [0.2, 1]}}})
     for name in FOUR:
         one, pool = samples(data, name)[0], [{"text": row["text"]} for row in few_shot(data, name, 10, 0)[1][-1000:]]
         keys = {"search": {"prior": str(prior_without(name))}, "models": MODELS}
         found = {
             "`default`": one.search(),
-            "`default` and 1,000 unlabelled rows": searched(f"{name}-pool", one.train, None, pool=pool, **keys),
+            "with `retrieve`": searched(f"{name}-pool", one.train, None, pool=pool, space=str(pooled), **keys),
             "`generative`": searched(f"{name}-generative", one.train, None, space="generative", **keys),
             "`full`": searched(f"{name}-full", one.train, None, "--trials", FULL_TRIALS, space="full", **keys),
         }

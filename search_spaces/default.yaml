@@ -18,8 +18,7 @@ operations:
   synonym_replace: {magnitude: [0.1, 0.5]}
   synonym_insert: {magnitude: [0.1, 0.5]}
   lexicon_replace: {magnitude: [0.5, 1]}
-  # These run only with `unlabeled`, and only on tagged rows.
-  retrieve: {magnitude: [0.2, 1]}
+  # These run only on tagged rows.
   entity_vary: {magnitude: [0.4, 1]}
   entity_replace: {magnitude: [0.3, 1]}
   tag_replace: {magnitude: [0.1, 0.5]}

@@ -137,4 +137,6 @@ def usable_space(plan: Plan, space: Space) -> Space:
     for reason, names in left_out.items():
         if names := [name for name in names if not any(map(absent.get, find_operation(name).needs))]:
             setting.note(f"Left out {', '.join(names)}: {'it' if len(names) == 1 else 'each'} {reason}")
+    if plan.settings.unlabeled and not usable.keys() & {"retrieve", "consistency"}:
+        setting.note("No operation here reads `unlabeled`. Use the space `full`, or add `retrieve` to one of your own.")
     return space.model_copy(update={"operations": usable})

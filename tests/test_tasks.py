@@ -35,6 +35,8 @@ from autoaug.models.encoder import load_encoder
 from autoaug.models.reading import Reader
 from autoaug.ops import OPERATIONS
 from autoaug.tasks import Answering, Spans, Tokens
+from autoaug.tuning.prior import NEW_ENTITIES
+from autoaug.tuning.searching import Search
 
 TASKS = ["pairs", "multilabel", "tagging", "qa"]
 ROWS = {task: read_jsonl(ROOT / f"examples/tasks/{task}.jsonl") for task in TASKS}
@@ -243,6 +245,13 @@ def test_apply_and_the_adapters_make_the_same_valid_rows(tmp_path, command, task
     assert augment_dataset(datasets.Dataset.from_list(rows), policy).__getitems__(list(range(len(rows)))) == first
     written, drawn = load_dataset(out).train, load_dataset(write_jsonl(tmp_path / "drawn.jsonl", first)).train
     assert (written.task.name, written.texts, written.labels) == (task, drawn.texts, drawn.labels)
+
+
+def test_new_entities_are_always_tried_by_real_training(tmp_path, monkeypatch):
+    tried = []
+    monkeypatch.setattr(Search, "_confirm", lambda _, policies: tried.extend(policies.values()))
+    search(write_dataset(tmp_path, ROWS["tagging"]), trials=3, progress=False)
+    assert NEW_ENTITIES in tried
 
 
 def test_conll_and_numbered_tags(tmp_path, command):

@@ -12,7 +12,7 @@ from autoaug.data.split import Ints
 from autoaug.policy import Policy
 from autoaug.tasks.base import Floats
 from autoaug.text.arrays import Mask
-from autoaug.tuning.prior import Prior
+from autoaug.tuning.prior import NEW_ENTITIES, Prior
 
 _DISTINCT = 0.25
 # A policy must promise more than this to be worth the trouble of using it.
@@ -93,10 +93,10 @@ class Chooser:
         return sum(gains) / len(gains)
 
     def shortlist(self, without: int | None = None) -> list[int]:
-        """The trials that could win, by the proxy, no two of them nearly the same policy."""
+        """The trials that could win by the proxy, no two nearly the same, after one that it cannot judge."""
         gains = np.array([self.expected_gain(trial, without) for trial in range(len(self.policies))])
         bar = -np.inf if self.evidence[0].weak_proxy else max(gains.max(), _LEAST_GAIN) - _WITHIN_REACH
-        best: list[int] = []
+        best = [trial for trial, policy in enumerate(self.policies) if policy == NEW_ENTITIES][:1]
         for trial in np.argsort(-gains, kind="stable").tolist():
             policy = self.policies[trial]
             if gains[trial] < bar or len(best) == self.places:

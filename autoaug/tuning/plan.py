@@ -16,7 +16,7 @@ from autoaug.scoring.parts import Part, noisy_rows, part_of_each_row
 from autoaug.scoring.recipe import Recipe
 from autoaug.scoring.scorer import Folds
 from autoaug.tuning.choice import Evidence
-from autoaug.tuning.prior import GainTable, Prior
+from autoaug.tuning.prior import NEW_ENTITIES, GainTable, Prior
 from autoaug.tuning.result import MeasuredOn
 from autoaug.tuning.setting import Setting
 from autoaug.tuning.space import Space
@@ -103,6 +103,7 @@ def make_plan(setting: Setting, start: Policy | None) -> Plan:
         start.check(corpus)
     table = GainTable.load(budget.prior)
     known = [table.policies[title] for title in table.ranked(data.config.objective)]
+    known += [NEW_ENTITIES] * (rows.task.name == "tagging")
     priors = {objective: Prior.of(table, objective, corpus, len(train)) for objective in ("clean", "robust")}
     final = setting.part(train, test, settings) if test else None
     plan = Plan(setting, settings, known, priors, corpus, rows, folds, final, on)

@@ -34,6 +34,16 @@ _FEELINGS = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _KEYWORD_OPERATIONS = ("class_keywords", "class_phrase")
+# It gains or loses several points, by the dataset, and the proxy sees neither: a frozen encoder cannot learn
+# entities by heart, which is what new ones prevent. So nothing is expected of it, and training decides.
+NEW_ENTITIES = Policy(
+    sub_policies=(
+        (
+            Step(op="entity_replace", probability=0.7, magnitude=0.65),
+            Step(op="entity_vary", probability=0.7, magnitude=0.7),
+        ),
+    )
+)
 
 
 class Measured(Document):
@@ -129,6 +139,7 @@ def _traits(policy: Policy, room: float, feeling: float) -> list[float]:
     guessed = sum(share for step, share in policy.shares if step.op in _KEYWORD_OPERATIONS)
     told = -math.expm1(-naming / _SHARE_THAT_TELLS)
     felt = min(guessed, _MOST_KEYWORDS_MEASURED) * feeling
+    other -= sum(share for step, share in policy.shares if "tags" in step.operation.needs)
     return [room * told, naming**2, room * guessed, room * felt, min(noise, 0.5), other]
 
 

@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/autoaug search examples/moods/dataset.yaml --out runs/demo
 
+# Two files at a time. Threads that spin while they wait would take the cores from the other.
 test: .venv/installed
-	$(BIN)/pytest -q
+	OMP_WAIT_POLICY=passive $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

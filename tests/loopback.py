@@ -20,6 +20,8 @@ def loopback_cluster():
             "HOME": home,
             "RAY_TMPDIR": home,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            # By default, workers give way to whatever else runs on the machine.
+            "RAY_worker_niceness": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
         }

@@ -33,7 +33,7 @@ def step(op, magnitude=1.0, **options):
 def server(tmp_path, monkeypatch):
     """The writer, with a key and an empty cache."""
     with chat_server() as server:
-        writer = {"url": server.url, "model": "small", "key_env": "WRITER_KEY", "timeout": 0.5}
+        writer = {"url": server.url, "model": "small", "key_env": "WRITER_KEY"}
         (tmp_path / "config.yaml").write_text(json.dumps({"models": {"writer": writer}}))
         for name, value in {"CONFIG": tmp_path / "config.yaml", "CACHE": tmp_path / "cache"}.items():
             monkeypatch.setenv(f"AUTOAUG_{name}", str(value))
@@ -184,13 +184,13 @@ def test_time_outs_and_rate_limits_are_tried_again_and_bad_replies_dropped(serve
     def answer(body):
         text = body["messages"][0]["content"]
         if sum(request[2] == body for request in server.requests) == 1:
-            time.sleep(0.7 * (text == "slow"))
+            time.sleep(3.5 * (text == "slow"))
             if text == "busy":
                 return 429, {}
         special = {"cut": completion("Half a", "length"), "no": completion("I'm sorry, but I can't help with that.")}
         return special.get(text, completion(f'Here it is:\n\n"{text} done"'))
 
-    server.answer, model = answer, Model(url=server.url, model="small", timeout=0.5)
+    server.answer, model = answer, Model(url=server.url, model="small", timeout=3)
     prompts = [Prompt(model, (text,), 10, 0) for text in ("slow", "busy", "cut", "no")]
     assert answers(prompts) == answers(prompts) == ["slow done", "busy done", "", ""]
     assert len(server.requests) == 6

@@ -254,6 +254,14 @@ def test_new_entities_are_always_tried_by_real_training(tmp_path, monkeypatch):
     assert NEW_ENTITIES in tried
 
 
+def test_a_context_is_never_edited_without_its_answers(tmp_path, command):
+    one_step("word_repeat").save(policy := tmp_path / "policy.json")
+    code, _, error = command(
+        "apply", policy, ROOT / "examples/tasks/qa.jsonl", "--text", "context", "--out", tmp_path / "a.csv"
+    )
+    assert (code, "question and context" in error) == (2, True)
+
+
 def test_conll_and_numbered_tags(tmp_path, command):
     (tmp_path / "in.conll").write_text("Ana\tB-PER\nleft\tO\nNew\tB-LOC\nYork\tI-LOC\n")
     one_step("word_repeat", 1).save(policy := tmp_path / "policy.json")

@@ -125,7 +125,9 @@ def _usual(table: Table, task: TaskName | None, count: int, text: Sequence[str] 
     whole = [one for one in options if has([*(text or one.text_columns), label or one.label_column])]
     unlabelled = [one for one in options if not one.has_spans and has(text or one.text_columns)]
     named = [one for one in TASKS if one.name == task]
-    return [*whole, *unlabelled, *named, CLASSIFICATION][0]
+    # Editing a context by itself would leave its answers pointing at nothing.
+    moved = [one for one in TASKS if one.has_spans and one.text_columns[-1] in (text or ()) and has([one.label_column])]
+    return [*whole, *moved, *unlabelled, *named, CLASSIFICATION][0]
 
 
 def _task(

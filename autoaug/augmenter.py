@@ -80,7 +80,7 @@ class Augmenter:
             raise UserError(f"There are {len(texts)} texts and {len(labels)} labels. Give one label for each text.")
         if self.task.has_spans:
             return self._by_field(texts, labels, seed, rows)
-        return self(texts, labels, seed=seed, **({} if rows is None else {"rows": rows})), labels
+        return self(texts, labels, seed=seed, rows=rows), labels
 
     def with_features(
         self, texts: list[str], labels: Iterable[Any] | None, *, seed: int, rows: Iterable[int] | None

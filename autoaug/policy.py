@@ -106,9 +106,14 @@ class Policy(Document):
         return any(need in step.operation.needs for step in self.steps)
 
     @property
+    def reads_pool(self) -> bool:
+        """`consistency` does not need unlabelled texts, but uses any that there are."""
+        return self.needs("unlabeled") or any(step.op == "consistency" for step in self.steps)
+
+    @property
     def learns(self) -> bool:
         """Whether the rows that it is fitted on can make any difference."""
-        return self.needs("labels") or any(step.operation.learn or step.op == "consistency" for step in self.steps)
+        return self.needs("labels") or self.reads_pool or any(step.operation.learn for step in self.steps)
 
     def require_kept_labels(self) -> None:
         for step in self.steps:
@@ -139,9 +144,8 @@ class Policy(Document):
         if dataset is not None:
             from autoaug.data.dataset import text_settings
 
-            pooled = self.needs("unlabeled") or any(step.op == "consistency" for step in self.steps)
             settings = dict(
-                text_settings(dataset, with_names=label_names is None and labels is not None, with_pool=pooled)
+                text_settings(dataset, with_names=label_names is None and labels is not None, with_pool=self.reads_pool)
             )
         if not settings.get("label_names"):
             # The column of a Hugging Face dataset knows its ClassLabel.
@@ -169,7 +173,7 @@ class Policy(Document):
 
         steps = [[fitted(step) for step in sub_policy] for sub_policy in self.sub_policies]
         classes = frozenset(corpus.names) if self.needs("labels") else None
-        pool = corpus.unlabeled if self.feature_steps else ()
+        pool = corpus.unlabeled if self.feature_steps and self.reads_pool else ()
         return Augmenter(steps, corpus.protection, classes, corpus.task, pool)
 
 

@@ -146,9 +146,9 @@ def test_both_sides_take_equal_steps_on_the_same_rows(tmp_path, monkeypatch):
         steps[self] = steps.get(self, 0) + 1
         return step(self)
 
-    def recorded(self, texts, labels, *, seed):
+    def recorded(self, texts, labels, *, seed, rows):
         draws.setdefault(seed, []).append(texts)
-        return call(self, texts, labels, seed=seed)
+        return call(self, texts, labels, seed=seed, rows=rows)
 
     monkeypatch.setattr(torch.optim.AdamW, "step", counted)
     monkeypatch.setattr(Augmenter, "__call__", recorded)

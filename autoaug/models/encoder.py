@@ -15,7 +15,7 @@ from transformers import AutoModel, AutoModelForTextEncoding
 from autoaug.errors import UserError
 from autoaug.models.loading import load_pretrained
 from autoaug.models.workers import device, has_bf16, in_pieces, run_all, stop_if_cancelled, to_device
-from autoaug.text.arrays import ranges
+from autoaug.text.arrays import ranges, well_formed
 
 Tokens = Sequence[int]
 # Attention costs the square of a packed line's width, and narrow lines leave more gaps.
@@ -59,8 +59,7 @@ class Encoder:
         return found
 
     def _encoded(self, sides: Sequence[Sequence[str]], max_length: int, **options: Any) -> Any:
-        # The tokenizer refuses half of a surrogate pair, which a text cut inside an emoji has.
-        whole = [[text.encode("utf-8", "replace").decode() for text in side] for side in sides]
+        whole = [[well_formed(text) for text in side] for side in sides]
         with self._tokenizer_lock:
             most = min(max_length, self.longest)
             return self.tokenizer(*whole, truncation=True, max_length=most, return_attention_mask=False, **options)

@@ -13,6 +13,7 @@ from transformers import AutoModelForMaskedLM
 from autoaug.models.encoder import by_length
 from autoaug.models.loading import load_pretrained, whole_words
 from autoaug.models.workers import device, in_pieces, run_all, stop_if_cancelled, to_device
+from autoaug.text.arrays import well_formed
 
 Guess = tuple[list[str], NDArray[np.float32]]
 _GUESSES = 12
@@ -34,9 +35,7 @@ class MaskedModel:
         """For each gap between the parts of each text, the likeliest whole words and their chances."""
         mask, gap = self._tokenizer.mask_token, self._tokenizer.mask_token_id
         # A user's own `[MASK]` is no gap.
-        joined = [
-            mask.join(part.replace(mask, " ") for part in text).encode("utf-8", "replace").decode() for text in texts
-        ]
+        joined = [well_formed(mask.join(part.replace(mask, " ") for part in text)) for text in texts]
         with self._lock:
             rows = self._tokenizer(
                 joined, truncation=True, max_length=min(self._tokenizer.model_max_length, 512)

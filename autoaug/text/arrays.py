@@ -21,6 +21,11 @@ def decode(codes: Codes) -> str:
     return str(codes.data, "utf-32-le", "surrogatepass")
 
 
+def well_formed(text: str) -> str:
+    """With `?` for half of a surrogate pair, which a text cut inside an emoji has. No tokenizer or server takes one."""
+    return text.encode("utf-8", "replace").decode()
+
+
 def lengths(strings: Sequence[Any]) -> Ints:
     return np.fromiter(map(len, strings), np.int64, len(strings))
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from autoaug.data.aliases import Model
 from autoaug.documents import digest
 from autoaug.errors import UserError, printable
+from autoaug.text.arrays import well_formed
 
 TEMPERATURE = 0.9
 # Part of every key. Raise it with any change to how answers are drawn or read.
@@ -37,8 +38,7 @@ class Prompt:
 
     @property
     def messages(self) -> list[dict[str, str]]:
-        # Half of a surrogate pair can be neither sent nor tokenised.
-        turns = (turn.encode("utf-8", "replace").decode() for turn in self.turns)
+        turns = map(well_formed, self.turns)
         return [{"role": ("user", "assistant")[n % 2], "content": turn} for n, turn in enumerate(turns)]
 
 
@@ -96,6 +96,6 @@ def answers(prompts: Sequence[Prompt], say: Callable[[str], None] = _to_standard
 
 def _first_line(reply: str) -> str:
     """Without a preamble such as `Here it is:`, and without quotes around the whole."""
-    lines = [line.strip() for line in reply.encode("utf-8", "replace").decode().splitlines()]
+    lines = [line.strip() for line in well_formed(reply).splitlines()]
     line = next((line for line in lines if line and not line.endswith(":")), "")
     return line[1:-1] if line.count('"') == 2 and line[0] == line[-1] == '"' else line
